@@ -1,0 +1,1 @@
+"""Each analysis as a dataflow, written once, and the three engines that run it."""

@@ -1,0 +1,122 @@
+"""The operations that plans are written in. An engine supplies them, and knows no algorithm.
+
+A flow is an unordered collection of large elements: Arrow batches, splits of files, summaries.
+A flow made by `map` is a recipe, run again by each consumer, so a second pass reads the files
+again rather than holding them. Steps and their elements must pickle, and steps run in parallel.
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from motherlode.sketches.summary import Summary
+
+T = TypeVar("T")
+U = TypeVar("U")
+S = TypeVar("S", bound="Summary")
+
+DEFAULT_MEMORY = 2 * 10**9
+
+
+class Step(NamedTuple):
+    function: Callable[..., Iterable[Any]]
+    sides: tuple[Any, ...] = ()  # flows in a plan; lists of their elements on a worker
+
+
+def run_steps(steps: Sequence[Step], element: Any) -> Iterator[Any]:
+    """What a chain of steps makes of one element."""
+    if not steps:
+        yield element
+        return
+    for made in steps[0].function(element, *steps[0].sides):
+        yield from run_steps(steps[1:], made)
+
+
+@dataclass(frozen=True, eq=False)
+class Flow(Generic[T]):
+    engine: Engine
+    origin: Any  # the engine's own collection
+    steps: tuple[Step, ...] = ()
+    gates: tuple[Flow[Any], ...] = ()
+
+    def map(self, function: Callable[..., Iterable[U]], *sides: Flow[Any]) -> Flow[U]:
+        """All that `function(element, *sides)` yields. Each side is small, and comes as a list."""
+        return Flow(self.engine, self.origin, (*self.steps, Step(function, sides)), self.gates)
+
+    def when(self, gate: Flow[Any]) -> Flow[T]:
+        """This flow if the small flow `gate` has an element; else nothing, and nothing is read."""
+        return replace(self, gates=(*self.gates, gate))
+
+    def fold(self, summary: S) -> Flow[S]:
+        """Batches summarised like the empty `summary`: one summary, or several that share no key."""
+        return self.engine.fold(self, summary)
+
+    def regroup(
+        self: Flow[tuple[int, pa.RecordBatch]],
+        function: Callable[..., Iterable[U]],
+        *others: Flow[tuple[int, pa.RecordBatch]],
+    ) -> Flow[U]:
+        """All that `function(partition, batches, *others' batches)` yields, per partition number.
+
+        Elements are (partition, batch) pairs. Each flow's batches come as an iterable, in any order.
+        """
+        return self.engine.regroup((self, *others), function)
+
+    def gather(self, function: Callable[[list[T]], Iterable[U]]) -> Flow[U]:
+        """All that `function(elements)` yields. Both sides are small, and it runs once."""
+        return self.engine.gather(self, function)
+
+    def collect(self) -> Iterator[T]:
+        """The elements, on the driver. On Beam this runs the pipeline, so it ends a plan."""
+        return self.engine.collect(self)
+
+    def bound_steps(self) -> list[Step]:
+        """The steps with their sides collected, for engines that run a plan as it is written."""
+        return [
+            Step(step.function, tuple(list(side.collect()) for side in step.sides))
+            for step in self.steps
+        ]
+
+    def is_shut(self) -> bool:
+        """Whether a gate is empty, for engines that run a plan as it is written."""
+        return any(not list(gate.collect()) for gate in self.gates)
+
+
+class Engine(ABC):
+    """Runs flows. As a context manager it frees what they held."""
+
+    memory: int = DEFAULT_MEMORY  # working bytes per worker, from which plans size partitions
+    workers: int = 1  # how many steps may run at once, as far as is known
+
+    @abstractmethod
+    def spread(self, elements: Sequence[T]) -> Flow[T]:
+        """Small descriptions of work, such as splits, dealt out to the workers."""
+
+    @abstractmethod
+    def fold(self, flow: Flow[Any], summary: S) -> Flow[S]: ...
+
+    @abstractmethod
+    def regroup(
+        self, flows: Sequence[Flow[Any]], function: Callable[..., Iterable[U]]
+    ) -> Flow[U]: ...
+
+    @abstractmethod
+    def gather(self, flow: Flow[T], function: Callable[[list[T]], Iterable[U]]) -> Flow[U]: ...
+
+    @abstractmethod
+    def collect(self, flow: Flow[T]) -> Iterator[T]: ...
+
+    def close(self) -> None:  # noqa: B027
+        """Free spill files, scratch folders and sessions."""
+
+    def __enter__(self) -> Engine:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()

@@ -1,0 +1,78 @@
+"""The dataflow on one machine. Each fold, regroup and gather runs as the plan reaches it."""
+
+import os
+import queue
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Any
+
+from motherlode.transforms.dataflow import DEFAULT_MEMORY, Engine, Flow, S, T, U
+from motherlode.transforms.local.spill import Spill
+from motherlode.transforms.local.threads import Work
+
+_END = object()
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class LocalEngine(Engine):
+    def __init__(self, workers: int | None = None, memory: int = DEFAULT_MEMORY) -> None:
+        self.workers, self.memory = workers or usable_cores(), memory
+        self.spills: list[Spill] = []
+
+    def spread(self, elements: Sequence[T]) -> Flow[T]:
+        return Flow(self, elements)
+
+    def fold(self, flow: Flow[Any], summary: S) -> Flow[S]:
+        partials = [summary.empty() for _ in range(self.workers)]
+        _work(flow).run(self.workers, lambda worker, batch: partials[worker].update(batch))
+        while len(partials) > 1:
+            partials[0].merge(partials.pop())
+        return self.spread(partials)
+
+    def regroup(self, flows: Sequence[Flow[Any]], function: Callable[..., Iterable[U]]) -> Flow[U]:
+        spill = Spill(budget=self.memory // 4)
+        self.spills.append(spill)
+        for side, flow in enumerate(flows):
+            _work(flow).run(self.workers, partial(_put, spill, side))
+        return self.spread(spill.partitions()).map(
+            lambda number: function(number, *(spill.batches(n, number) for n in range(len(flows))))
+        )
+
+    def gather(self, flow: Flow[T], function: Callable[[list[T]], Iterable[U]]) -> Flow[U]:
+        return self.spread(list(function(list(flow.collect()))))
+
+    def collect(self, flow: Flow[T]) -> Iterator[T]:
+        work, ready = _work(flow), queue.Queue[Any](self.workers)
+
+        def produce() -> None:
+            try:
+                work.run(self.workers, lambda _, element: ready.put(element))
+            finally:
+                ready.put(_END)
+
+        with ThreadPoolExecutor(1, "motherlode") as pool:
+            produced, element = pool.submit(produce), None
+            try:
+                while (element := ready.get()) is not _END:
+                    yield element
+            finally:
+                work.stop()
+                while element is not _END:  # let blocked workers finish
+                    element = ready.get()
+            produced.result()
+
+    def close(self) -> None:
+        for spill in self.spills:
+            spill.close()
+
+
+def _work(flow: Flow[Any]) -> Work:
+    return Work([], []) if flow.is_shut() else Work(flow.origin, flow.bound_steps())
+
+
+def _put(spill: Spill, side: int, _worker: int, element: tuple[int, Any]) -> None:
+    spill.add(side, *element)

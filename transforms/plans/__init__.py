@@ -1,0 +1,1 @@
+"""One file per analysis: its dataflow, for every engine."""
