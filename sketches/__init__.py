@@ -1,0 +1,24 @@
+"""The algorithms: Arrow or NumPy in, Arrow out. Nothing here knows of engines, files or threads."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from motherlode.sketches.errors import InputError
+
+if TYPE_CHECKING:
+    from motherlode.sketches.frequency.frequent_items import FrequentItems
+    from motherlode.sketches.summary import Summary
+
+# Imported on first use, so that `--help` loads neither Numba nor pyarrow.
+_MODULES = {
+    "FrequentItems": "frequency.frequent_items",
+    "Summary": "summary",
+}
+
+__all__ = ["FrequentItems", "InputError", "Summary"]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)

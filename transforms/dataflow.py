@@ -22,6 +22,7 @@ U = TypeVar("U")
 S = TypeVar("S", bound="Summary")
 
 DEFAULT_MEMORY = 2 * 10**9
+KEY_PARTS = 16  # how many workers of a cluster may merge a summary that has keys
 
 
 class Step(NamedTuple):

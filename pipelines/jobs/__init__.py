@@ -1,0 +1,1 @@
+"""One file per job: its options, and how it runs."""

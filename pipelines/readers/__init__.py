@@ -1,0 +1,1 @@
+"""Files to Arrow batches: an input is cut into splits, a split into blocks, and blocks are decoded."""

@@ -1,0 +1,1 @@
+"""Result rows to files and to the terminal."""

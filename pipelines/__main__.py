@@ -1,0 +1,3 @@
+from motherlode.pipelines.command import main
+
+main()

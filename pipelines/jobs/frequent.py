@@ -1,0 +1,118 @@
+"""`motherlode frequent`."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from motherlode.pipelines.job import Answer, counted, job
+from motherlode.pipelines.options import (
+    Names,
+    Options,
+    column_names,
+    count,
+    option,
+    share,
+    whole_number,
+)
+from motherlode.sketches.errors import InputError
+
+if TYPE_CHECKING:
+    from motherlode.pipelines.run import Run
+    from motherlode.sketches import FrequentItems
+
+
+@dataclass(kw_only=True)
+class FrequentOptions(Options):
+    item: Names = option(
+        (), "the column, or several for a tuple", "A,B,C", column_names, repeats=True
+    )
+    support: float | None = option(
+        None, "the least share of the total (default: 0.001)", "SHARE", share
+    )
+    top: int | None = option(None, "list the K most frequent instead", "K", count)
+    exact: bool = option(False, "exact items and counts, by a second pass where one is needed")
+    weight: Names = option(
+        (), "count these columns' sum instead of rows", "A,B", column_names, repeats=True
+    )
+    by: Names = option(
+        (), "an answer for each value of these columns", "A,B", column_names, repeats=True
+    )
+    method: str = option(
+        "kps", "the algorithm; full counts every item", choices=("kps", "lossy", "full")
+    )
+    error: float | None = option(
+        None,
+        "the most a count may be off, as a share of the total (default: a tenth of the support)",
+        "SHARE",
+        share,
+    )
+    seed: int = option(0, "of the hash function", "N", whole_number)
+
+
+@job(FrequentOptions)
+def frequent(options: FrequentOptions, run: Run) -> Answer:
+    """The items that make up a share of the records, or the top K, with bounds.
+
+    Each true count lies from `lower` to `upper`, and no item that reaches the support is missed.
+
+    examples:
+      motherlode frequent conn.log.gz --item service,id.orig_h,id.resp_h --support 0.001 --exact
+      motherlode frequent access.log --item path --where status=404 --top 10
+    """
+    from motherlode.pipelines.run import refuse_pipes
+    from motherlode.sketches import FrequentItems
+    from motherlode.transforms.plans.frequent import frequent_items
+    from motherlode.transforms.plans.summaries import merged
+
+    if options.exact:
+        refuse_pipes(run.inputs, "--exact may read its input twice")
+    source = run.open([*options.item, *options.by, *options.weight])
+    item = list(options.item) or [
+        c for c in source.first.columns if c not in (*options.by, *options.weight)
+    ]
+    if not options.item and len(item) > 1:
+        raise InputError(
+            f"say which columns to count with --item; {source.first.file.name} has {', '.join(item[:30])}"
+        )
+    summary = FrequentItems(
+        options.support,
+        top=options.top,
+        error=options.error,
+        method=options.method,
+        item=item or "item",
+        weight=options.weight,
+        by=options.by,
+        seed=options.seed,
+    )
+    batches = run.read(source, summary.by + summary.item, summary.weight)
+    (found,) = merged(frequent_items(batches, summary, options.exact).collect())
+    return answer_of(found)
+
+
+def answer_of(summary: FrequentItems) -> Answer:
+    import pyarrow.compute as pc
+
+    from motherlode.pipelines.writers.terminal import quantity
+
+    rows = summary.result()
+    if summary.top:
+        finding = f"the top {counted(len(rows), 'item')}"
+    else:
+        finding = f"{counted(len(rows), 'item')} with a share of {100 * (summary.support or 0):g}% or more"
+    if summary.by:
+        finding = f"{counted(len(rows), 'row')} for {counted(summary.groups, 'key')}"
+    if summary.weight:
+        finding += f", of a total weight of {quantity(summary.total)}"
+    if doubt := pc.max(pc.subtract(rows["upper"], rows["lower"])).as_py():
+        finding += f"; a count may be up to {quantity(doubt)} too low (--exact settles them)"
+    elif summary.top and not pc.all(rows["certain"], min_count=0).as_py():
+        finding += "; not every rank is certain (--exact settles them)"
+    elif len(rows):
+        finding += "; every count is exact"
+    notes = (
+        [f"{counted(summary.nulls, 'record')} with a null item left out"] if summary.nulls else []
+    )
+    if summary.null_weights:
+        notes.append(f"{counted(summary.null_weights, 'null weight')} added nothing")
+    return Answer(rows, summary.records, finding, notes, labels=len(summary.by + summary.item))

@@ -1,0 +1,161 @@
+"""A job's options, declared once for the command, the Python function and job files."""
+
+import dataclasses
+import os
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from motherlode.sketches.errors import InputError
+
+Names = str | Sequence[str]
+FORMATS = ("csv", "tsv", "jsonl", "parquet", "arrow", "lines", "access-log", "zeek")
+
+
+@dataclass(frozen=True)
+class Option:
+    help: str
+    metavar: str | None  # None for a flag
+    parse: Callable[[Any], Any]  # from the command's text or a Python value; may raise ValueError
+    repeats: bool
+    choices: Sequence[str]
+
+
+def option(
+    default: Any,
+    help: str,
+    metavar: str | None = None,
+    parse: Callable[[Any], Any] = str,
+    *,
+    repeats: bool = False,
+    choices: Sequence[str] = (),
+) -> Any:
+    """A field of an options class. One that `repeats` may be given several times, or as a list."""
+    metavar = metavar or "|".join(choices) or None
+    declared = Option(help, metavar, parse if metavar else _flag, repeats, choices)
+    return dataclasses.field(default=default, metadata={"option": declared})
+
+
+def flag_name(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def _flag(value: Any) -> bool:
+    if not isinstance(value, bool):
+        raise ValueError("true or false")
+    return value
+
+
+def texts(value: Names) -> tuple[str, ...]:
+    return (value,) if isinstance(value, str) else tuple(map(str, value))
+
+
+def column_names(value: Names) -> tuple[str, ...]:
+    """Text is split at its commas; the names in a list are whole."""
+    names = (
+        tuple(name.strip() for name in value.split(",")) if isinstance(value, str) else texts(value)
+    )
+    if not all(names):
+        raise ValueError("column names with commas between them")
+    return names
+
+
+def whole_number(value: Any) -> int:
+    if not re.fullmatch(r"\d[\d_]*", str(value)):
+        raise ValueError("a whole number")
+    return int(value)
+
+
+def count(value: Any) -> int:
+    if not re.fullmatch(r"0*[1-9][\d_]*", str(value)):
+        raise ValueError("a whole number from 1 up")
+    return int(value)
+
+
+def share(value: Any) -> float:
+    try:
+        return float(f"{value[:-1]}e-2") if str(value).endswith("%") else float(value)
+    except ValueError:
+        raise ValueError("a number like 0.001 or 0.1%") from None
+
+
+def byte_size(value: Any) -> int:
+    size = re.fullmatch(r"(\d+\.?\d*) *(?:([kmgt])(i?))?b?", str(value).lower())
+    if size:
+        unit = (1024 if size[3] else 1000) ** " kmgt".index(size[2] or " ")
+        if (total := int(float(size[1]) * unit)) >= 10**6:
+            return total
+    raise ValueError("a size from 1MB up, like 512MB or 2GB")
+
+
+def _separator(value: Any) -> str:
+    sign = {"\\t": "\t", "tab": "\t", "space": " "}.get(value, value)
+    if len(sign) != 1 or not sign.isascii() or sign in '"\r\n':
+        raise ValueError("one ASCII character, or tab")
+    return sign
+
+
+def path(value: Any) -> str:
+    if "://" in os.fspath(value):
+        raise ValueError("a local path")
+    return os.path.expanduser(value)
+
+
+@dataclass(kw_only=True)
+class Options:
+    """What every job takes."""
+
+    format: str | None = option(
+        None, "by suffix or first line unless given", "FORMAT", choices=FORMATS
+    )
+    where: Names = option(
+        (),
+        "keep the rows that match, such as 'status=404'; repeatable. Also != < <= > >=, ~ for a "
+        "regular expression, and 'in' for a list or IP networks",
+        "CONDITION",
+        texts,
+        repeats=True,
+    )
+    encoding: str = option("utf-8", "of text files", "NAME")
+    delimiter: str | None = option(
+        None, "of CSV; found from the file unless given", "CHAR", _separator
+    )
+    names: Names = option((), "column names for a file without a header", "A,B,C", column_names)
+    null: Names = option(
+        (), "a CSV cell that means no value; repeatable", "TEXT", texts, repeats=True
+    )
+    mixed_columns: bool = option(False, "read files that share only the needed columns")
+    bad_records: str | None = option(
+        None, "set unreadable records aside in this JSON Lines file, and go on", "PATH", path
+    )
+    engine: str = option(
+        "local", "what follows -- goes to the engine", choices=("local", "beam", "spark")
+    )
+    workers: int | None = option(None, "threads on this machine (default: all cores)", "N", count)
+    memory: int | str = option("2GB", "working memory per worker", "SIZE", byte_size)
+    output: str | None = option(
+        None, "a .parquet, .csv or .jsonl file, or DIR/ for parts", "PATH", path
+    )
+    engine_arguments: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        for name, declared, _ in declared_options(type(self)):
+            if (value := getattr(self, name)) is not None:
+                setattr(self, name, parsed_option(name, declared, value))
+
+
+def declared_options(options: type[Options]) -> Iterable[tuple[str, Option, Any]]:
+    """(name, declaration, default) for each option."""
+    fields = dataclasses.fields(options)
+    return [(f.name, f.metadata["option"], f.default) for f in fields if "option" in f.metadata]
+
+
+def parsed_option(name: str, declared: Option, value: Any) -> Any:
+    try:
+        if declared.choices and value not in declared.choices:
+            raise ValueError(f"one of {', '.join(declared.choices)}")
+        return declared.parse(value)
+    except (ValueError, TypeError) as error:
+        wanted = error if isinstance(error, ValueError) else declared.metavar
+        raise InputError(f"{flag_name(name)} takes {wanted}, not {value!r}") from None

@@ -1,0 +1,199 @@
+"""The scanner of CSV, TSV, Zeek logs and plain lines.
+
+A quoted cell ends at a quote that a separator or a line end follows. A record whose quotes break
+that rule is its first line alone, so one stray quote never swallows the rows after it.
+"""
+
+from typing import NamedTuple
+
+from motherlode.pipelines.readers.spans import (
+    LF,
+    QUOTE,
+    SPACE,
+    Spans,
+    byte_at,
+    find,
+    holds,
+    is_line_end,
+    skip_blanks,
+)
+from motherlode.sketches.kernel import U64, Array, inline, kernel, match_64_bytes, trailing_zeros
+
+LONGEST_QUOTED_CELL = 1 << 24
+# A positive fault is the number of cells in a ragged row.
+BROKEN_QUOTES, UNCLOSED_QUOTE, OTHER_HEADER = -1, -2, -3
+_HASH = ord("#")
+
+
+class Dialect(NamedTuple):
+    delimiter: int
+    cells: int
+    has_quotes: bool = False
+    takes_stray_quotes: bool = False  # as text, since most writers of TSV quote nothing
+    skips_spaces: bool = False  # after a separator
+    has_comments: bool = False
+
+
+@inline
+def _closing_quote(block: Array, position: int, end: int) -> tuple[int, bool]:
+    """From inside a quoted cell: its closing quote or a fault, and whether it holds a quote."""
+    limit, has_escapes = position + LONGEST_QUOTED_CELL, False
+    while position < min(end, limit):
+        quotes = match_64_bytes(block, position, QUOTE)
+        position += trailing_zeros(quotes)
+        if quotes and position < min(end, limit):
+            if byte_at(block, position + 1) != QUOTE:
+                return position, has_escapes
+            position, has_escapes = position + 2, True
+    return (BROKEN_QUOTES if limit <= end else UNCLOSED_QUOTE), False
+
+
+@inline
+def _quoted_cell(block: Array, start: int, end: int, delimiter: int) -> tuple[int, int]:
+    """The cell's end as `Spans` has it, and what follows the cell or a fault."""
+    closing, has_escapes = _closing_quote(block, start, end)
+    if closing < 0:
+        return 0, closing
+    after = closing + 1
+    while byte_at(block, after) == SPACE and delimiter != SPACE:
+        after += 1
+    is_whole = byte_at(block, after) == delimiter or is_line_end(byte_at(block, after))
+    return -closing if has_escapes else closing, after if is_whole else BROKEN_QUOTES
+
+
+@inline
+def _record(
+    block: Array, position: int, end: int, dialect: Dialect, has_quotes: bool,
+    columns: Array, found: Spans, row: int,
+) -> tuple[int, int, bool]:  # fmt: skip
+    """One record: where it ends or a fault, its number of cells, and whether all are empty."""
+    cell, is_empty = 0, True
+    while True:
+        while dialect.skips_spaces and byte_at(block, position) == SPACE:
+            position += 1
+        if has_quotes and byte_at(block, position) == QUOTE:
+            start = position + 1
+            stop, position = _quoted_cell(block, start, end, dialect.delimiter)
+            if position < 0:
+                return position, cell, False
+        else:
+            start = position
+            stop = position = find(block, position, dialect.delimiter)
+        is_empty &= stop == start
+        column = columns[U64(cell)] if cell < len(columns) else -1
+        if column >= 0:
+            found.starts[U64(column), U64(row)], found.ends[U64(column), U64(row)] = start, stop
+        cell += 1
+        if is_line_end(byte_at(block, position)):
+            return position, cell, is_empty
+        position += 1
+
+
+@kernel
+def scan(
+    block: Array,
+    position: int,
+    end: int,
+    dialect: Dialect,
+    header: Array,
+    columns: Array,
+    found: Spans,
+) -> int:
+    """`columns` gives each cell's column in `found`, or -1. Empty rows and headers are passed over."""
+    row = 0
+    while position < end:
+        first = byte_at(block, position)
+        if first <= SPACE and is_line_end(byte_at(block, skip_blanks(block, position))):
+            position = skip_blanks(block, position) + 1
+            continue
+        fault, is_comment = 0, dialect.has_comments and first == _HASH
+        if is_comment:
+            stop = find(block, position, LF)
+            is_header = holds(block, position, min(position + 7, stop), header[:7])
+            is_skipped = not is_header or holds(block, position, stop, header)
+            fault = OTHER_HEADER
+        else:
+            has_quotes = dialect.has_quotes
+            while True:
+                stop, cells, is_empty = _record(
+                    block, position, end, dialect, has_quotes, columns, found, row
+                )
+                if stop >= 0 or not dialect.takes_stray_quotes:
+                    break
+                has_quotes = False
+            if stop < 0:
+                fault, stop = stop, find(block, position, LF)
+            elif cells != dialect.cells:
+                fault = cells
+            is_skipped = (is_empty and cells > 1) or holds(block, position, stop, header)
+        found.records[U64(row)], found.faults[U64(row)] = position, fault
+        row += not is_skipped
+        position = stop + 1
+    return row
+
+
+@inline
+def _record_end(block: Array, position: int, end: int, dialect: Dialect, is_quoted: bool) -> int:
+    """Where a record ends or a fault, from its start or from inside one of its quoted cells."""
+    while True:
+        while not is_quoted and dialect.skips_spaces and byte_at(block, position) == SPACE:
+            position += 1
+        if is_quoted or byte_at(block, position) == QUOTE:
+            _, position = _quoted_cell(block, position + (not is_quoted), end, dialect.delimiter)
+        else:
+            position = find(block, position, dialect.delimiter)
+        if position < 0 or is_line_end(byte_at(block, position)):
+            return position
+        position, is_quoted = position + 1, False
+
+
+@kernel
+def certain_start(block: Array, position: int, end: int, dialect: Dialect) -> int:
+    """A record's start after `position`, found without knowing what came before; else 0.
+
+    A line starts either a record or inside a quoted cell. Where the second reading breaks the
+    rule for quotes, the first is right.
+    """
+    while True:
+        position = find(block, position, LF) + 1
+        if position >= end:
+            return 0
+        if byte_at(block, position) != LF:
+            stop = _record_end(block, position, end, dialect, True)
+            if stop == BROKEN_QUOTES:
+                return position
+            if stop == UNCLOSED_QUOTE:
+                return 0
+            position = stop
+
+
+@kernel
+def after_last_record(block: Array, position: int, end: int, dialect: Dialect) -> int:
+    """From a record's start: where the last record ends that more bytes could not change."""
+    while position < end:
+        stop = _record_end(block, position, end, dialect, False)
+        if stop == BROKEN_QUOTES:
+            stop = find(block, position, LF)
+        if stop == UNCLOSED_QUOTE or stop + 1 >= end:
+            break
+        position = stop + 1 + (byte_at(block, stop) != LF and byte_at(block, stop + 1) == LF)
+    return position
+
+
+@kernel
+def has_quote(block: Array, start: int, end: int) -> bool:
+    quotes = U64(0)
+    for position in range(start, end, 64):
+        quotes |= match_64_bytes(block, position, QUOTE)
+    return quotes != 0
+
+
+@kernel
+def undouble_quotes(offsets: Array, data: Array, ends: Array) -> None:
+    to = start = 0
+    for row in range(len(ends)):
+        end = offsets[row + 1]
+        while start < end:
+            data[U64(to)] = byte = data[U64(start)]
+            to, start = to + 1, start + (2 if byte == QUOTE and ends[row] < 0 else 1)
+        offsets[row + 1] = to

@@ -1,0 +1,88 @@
+"""Finding the separator and the header of a CSV or TSV file, as people really save them."""
+
+import csv
+import io
+from collections import Counter
+from itertools import islice
+from typing import NamedTuple
+
+from motherlode.pipelines.readers.layout import Hints, loosely
+
+_DELIMITERS = ",;\t|"
+_SAMPLE_ROWS = 60
+
+
+class Header(NamedTuple):
+    delimiter: str
+    names: list[str]
+    start: int = 0  # characters before the header
+    end: int = 0  # and up to the data
+    skips_spaces: bool = False
+
+
+class _Row(NamedTuple):
+    cells: list[str]
+    start: int
+    end: int
+
+    @property
+    def filled(self) -> int:
+        return sum(bool(cell.strip()) for cell in self.cells)
+
+
+def find_header(text: str, usual: str, hints: Hints) -> Header:
+    """The likeliest reading of a file's first lines. `usual` is the format's own separator."""
+    readings = [
+        _read(text, delimiter, hints) for delimiter in hints.delimiter or usual + _DELIMITERS
+    ]
+    return max(readings, key=lambda reading: reading[0])[1]
+
+
+def _read(text: str, delimiter: str, hints: Hints) -> tuple[tuple[float, ...], Header]:
+    """A header with this separator, and how well it fits."""
+    rows = _rows(text, delimiter)
+    filled = [row for row in rows if row.filled]
+    if not filled:
+        return (), Header(delimiter, list(hints.names))
+    width = Counter(len(row.cells) for row in reversed(filled)).most_common(1)[0][0]
+    if hints.names:
+        agreeing = sum(len(row.cells) == len(hints.names) for row in filled)
+        return (agreeing,), Header(delimiter, list(hints.names))
+    wanted = {loosely(name) for name in hints.wanted}
+    header = next(
+        (
+            row
+            for row, following in zip(rows, [*rows[1:], None], strict=True)
+            if row.filled and not _is_title(row, following, width, wanted)
+        ),
+        filled[0],
+    )
+    body = [row for row in filled if row.start >= header.start]
+    named = len(wanted & set(map(loosely, header.cells)))
+    agreeing = sum(len(row.cells) == len(header.cells) for row in body) / len(body)
+    fit = named, len(header.cells) > 1, agreeing, -header.start if named else 0, len(header.cells)
+    spaced = text[header.start : header.end].count(f"{delimiter} ") == len(header.cells) - 1 > 0
+    names = [cell.strip() for cell in header.cells]
+    return fit, Header(delimiter, names, header.start, header.end, spaced and delimiter != " ")
+
+
+def _is_title(row: _Row, following: _Row | None, width: int, wanted: set[str]) -> bool:
+    if following is None or wanted & set(map(loosely, row.cells)):
+        return False
+    if row.filled == 1 and row.cells[0].strip():
+        return width > 1 or (bool(wanted) and not following.filled)
+    is_set_apart = not following.filled or row.cells[0].startswith("#") or bool(wanted)
+    return is_set_apart and (len(row.cells) != width or row.filled <= width // 2)
+
+
+def _rows(text: str, delimiter: str) -> list[_Row]:
+    lines, rows = io.StringIO(text, newline=""), list[_Row]()
+    reader = csv.reader(
+        iter(lines.readline, ""), delimiter=delimiter, skipinitialspace=delimiter != " "
+    )
+    try:
+        for cells in islice(reader, _SAMPLE_ROWS):
+            rows.append(_Row(cells, rows[-1].end if rows else 0, lines.tell()))
+    except csv.Error:
+        pass  # a cell too long to sample; the rows before it will do
+    return rows

@@ -1,0 +1,89 @@
+"""What every format supplies: a file's columns, its splits, and their blocks."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import pyarrow as pa
+
+from motherlode.pipelines.readers.files import File
+from motherlode.sketches import items
+from motherlode.sketches.errors import InputError, suggestion
+from motherlode.sketches.kernel import Array
+
+
+@dataclass(frozen=True)
+class Hints:
+    """What the user said about the files, and which columns the job will ask for."""
+
+    format: str | None = None
+    encoding: str = "utf-8"
+    delimiter: str | None = None
+    names: tuple[str, ...] = ()
+    null: tuple[str, ...] = ()  # cells of CSV and TSV that are missing values
+    wanted: tuple[str, ...] = ()
+
+
+class Place(NamedTuple):
+    """Where a record is. Counting the lines before a split would mean reading them, so that is
+    put off until a message needs it."""
+
+    unit: str  # "line" or "row"
+    number: int  # from 1, not counting the lines before `after_byte`
+    after_byte: int = 0
+
+
+class Decoded(NamedTuple):
+    """A block's records, the unreadable ones among them."""
+
+    batch: pa.RecordBatch
+    describe: Callable[[Array], Iterator[tuple[Place, str]]]  # ascending rows: place and text
+    faults: Sequence[tuple[Array, Callable[[int], str]]] = ()  # rows, and a row's reason
+
+
+class Block(NamedTuple):
+    decode: Callable[[], Decoded]  # may run on another thread
+    stored_bytes: int  # for the progress bar
+
+
+class Layout(ABC):
+    """One file, opened far enough to know its columns. It pickles, but for a pipe's."""
+
+    file: File
+    columns: list[str]  # empty for a file that holds nothing
+    has_fixed_columns = True
+
+    def types(self) -> dict[str, pa.DataType]:
+        return dict.fromkeys(self.columns, pa.string())
+
+    def splits(self, size: int) -> list[range | None]:
+        """Parts of about `size` stored bytes that can be read apart. None is the whole file."""
+        return [None]
+
+    @abstractmethod
+    def blocks(self, part: range | None, columns: Sequence[str]) -> Iterator[Block]:
+        """The named columns, as this file spells them."""
+
+    def spelling(self, name: str) -> str:
+        """This file's name for a column. Case and spaces around it count only to tell two apart."""
+        matches = [column for column in self.columns if column == name]
+        matches = matches or [column for column in self.columns if loosely(column) == loosely(name)]
+        if len(matches) > 1:
+            raise InputError(
+                f'{len(matches)} columns of {self.file.name} are named "{name}"; rename one'
+            )
+        if not matches:
+            raise InputError(
+                f'no column "{name}" in {self.file.name}; {suggestion(name, self.columns)}'
+            )
+        return matches[0]
+
+
+def empty_rows(schema: pa.Schema) -> Decoded:
+    batch = pa.RecordBatch.from_pylist([], schema)
+    return Decoded(items.select(batch, schema.names), lambda _: iter(()))
+
+
+def loosely(name: str) -> str:
+    return name.strip().casefold()

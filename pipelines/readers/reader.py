@@ -1,0 +1,143 @@
+"""What a worker does with a split: batches that hold the needed columns of the wanted rows."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from motherlode.pipelines.readers.bad_records import BadRecords
+from motherlode.pipelines.readers.files import File
+from motherlode.pipelines.readers.formats import open_layout
+from motherlode.pipelines.readers.layout import Block, Decoded, Hints, Layout, empty_rows, loosely
+from motherlode.pipelines.readers.source import Split
+from motherlode.pipelines.readers.text import where
+from motherlode.pipelines.readers.where import Condition
+from motherlode.sketches import items, numbers
+from motherlode.sketches.errors import InputError
+from motherlode.sketches.kernel import Array
+
+
+class Piece(NamedTuple):
+    """A block of a split, not yet decoded."""
+
+    order: tuple[int, int]  # the split's number, and the block's within it
+    file: File
+    block: Block
+
+
+@dataclass(frozen=True)
+class Reader:
+    hints: Hints
+    schema: pa.Schema  # the job's columns, then any more that conditions need
+    columns: tuple[str, ...]
+    first_name: str
+    first_columns: frozenset[str] | None  # what every file must have, if that is checked
+    conditions: tuple[Condition, ...] = ()
+    weights: tuple[str, ...] = ()  # checked here, where the line is known
+    as_written: tuple[str, ...] = ()  # weights that are items too, and so stay text
+    bad_records: BadRecords | None = None
+    progress: Callable[[int], None] | None = None
+
+    def pieces(self, split: Split) -> Iterator[Piece]:
+        if not split.number:  # so that even an empty input's columns have types
+            yield Piece((0, 0), split.file, Block(partial(empty_rows, self.schema), 0))
+        layout = split.layout or open_layout(split.file, self.hints)
+        if not layout.columns:
+            return
+        spelled = self._check(layout)
+        distinct = list(dict.fromkeys(spelled))
+        for number, block in enumerate(layout.blocks(split.part, distinct)):
+            decode = _renamed(
+                block.decode, [distinct.index(name) for name in spelled], self.schema.names
+            )
+            yield Piece((split.number, number), split.file, block._replace(decode=decode))
+
+    def batches(self, piece: Piece) -> Iterator[pa.RecordBatch]:
+        decoded = piece.block.decode()
+        batch, faults, kept = decoded.batch, list(decoded.faults), None
+        for condition in self.conditions:
+            matches, bad = condition.test(batch[condition.column])
+            faults += _fault(bad, kept, batch[condition.column], condition.explain)
+            kept = matches if kept is None else kept & matches
+        for name in self.weights:
+            weights, bad = numbers.parse_weights(batch[name], name)
+            faults += _fault(bad, kept, batch[name], partial(numbers.not_a_weight, name))
+            if name not in self.as_written:
+                batch = batch.set_column(batch.schema.get_field_index(name), name, weights)
+        if any(len(rows) for rows, _ in faults):
+            kept = np.ones(len(batch), np.bool_) if kept is None else kept.copy()
+            kept[self._set_aside(piece, decoded._replace(faults=faults))] = False
+        if self.progress:
+            self.progress(piece.block.stored_bytes)
+        batch = batch.select(self.columns)
+        yield batch if kept is None else batch.filter(kept)
+
+    def _check(self, layout: Layout) -> list[str]:
+        """How a file spells the columns, if it is like the first file."""
+        name, own = layout.file.name, frozenset(map(loosely, layout.columns)) - {""}
+        if (
+            self.first_columns is not None
+            and layout.has_fixed_columns
+            and own != self.first_columns
+        ):
+            lacks = sorted(self.first_columns - own)
+            difference = (
+                f'lacks "{lacks[0]}"' if lacks else f'also has "{min(own - self.first_columns)}"'
+            )
+            raise InputError(
+                f"the columns of {name} differ from those of {self.first_name}: it {difference}; "
+                "--mixed-columns reads files that only share the needed ones"
+            )
+        spelled, types = [layout.spelling(column) for column in self.schema.names], layout.types()
+        for field, column in zip(self.schema, spelled, strict=True):
+            if (
+                field.name in self.columns
+                and field.name not in self.weights
+                and not pa.types.is_nested(field.type)
+            ):
+                try:
+                    seen = items.family(column, types.get(column, pa.string()))
+                    items.agree(column, items.family(column, field.type), seen)
+                except InputError as error:
+                    raise InputError(f"in {self.first_name} and {name}, {error}") from None
+        return spelled
+
+    def _set_aside(self, piece: Piece, decoded: Decoded) -> Array:
+        """The bad rows, once they are written down; or the error for the first."""
+        explainers = np.full(len(decoded.batch), -1)
+        for number, (rows, _) in reversed(list(enumerate(decoded.faults))):
+            explainers[rows] = number
+        rows = np.flatnonzero(explainers >= 0)
+        records = (
+            (place, decoded.faults[explainers[row]][1](row), text)
+            for row, (place, text) in zip(rows.tolist(), decoded.describe(rows), strict=True)
+        )
+        if not self.bad_records:
+            place, reason, _ = next(records)
+            raise InputError(
+                f"{where(piece.file, place)}: {reason} (--bad-records PATH sets such records aside)"
+            )
+        self.bad_records.set_aside(piece.order, piece.file, records)
+        return rows
+
+
+def _renamed(
+    decode: Callable[[], Decoded], positions: list[int], names: list[str]
+) -> Callable[[], Decoded]:
+    def decode_and_rename() -> Decoded:
+        decoded = decode()
+        return decoded._replace(batch=decoded.batch.select(positions).rename_columns(names))
+
+    return decode_and_rename
+
+
+def _fault(
+    bad: Array | None, kept: Array | None, column: pa.Array, explain: Callable[[object], str]
+) -> list[tuple[Array, Callable[[int], str]]]:
+    """A row that an earlier condition dropped is nobody's concern."""
+    if bad is None:
+        return []
+    return [(np.flatnonzero(bad if kept is None else bad & kept), lambda row: explain(column[row]))]

@@ -1,0 +1,84 @@
+"""The driver's view of a job's inputs: their columns and their splits."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import pyarrow as pa
+
+from motherlode.pipelines.readers.files import File
+from motherlode.pipelines.readers.formats import open_layout
+from motherlode.pipelines.readers.layout import Hints, Layout
+from motherlode.pipelines.readers.tables import InMemory
+from motherlode.sketches.errors import InputError, suggestion
+
+_SMALLEST_SPLIT, _LARGEST_SPLIT = 1 << 23, 1 << 28
+
+
+class Split(NamedTuple):
+    number: int  # in the order of the input
+    file: File
+    layout: Layout | None = None  # None: the worker opens the file, and the driver need not
+    part: range | None = None
+
+
+class Source:
+    """The first file that holds anything says what the columns are."""
+
+    def __init__(self, inputs: Sequence[File] | pa.Table, hints: Hints) -> None:
+        self.hints = hints
+        if isinstance(inputs, pa.Table):
+            self.first: Layout = InMemory(inputs)
+            self.files, self._opened = [self.first.file], {self.first.file: self.first}
+            return
+        self.files, self._opened = list(inputs), {}
+        for file in self.files:
+            self.first = self._layout(file)
+            if self.first.columns:
+                break
+
+    @property
+    def stored_bytes(self) -> int | None:
+        sizes = [file.size for file in self.files]
+        return None if None in sizes else sum(filter(None, sizes))
+
+    def schema(self, columns: Sequence[str]) -> pa.Schema:
+        """The columns' types. An unknown name is refused here, before any work."""
+        if not self.first.columns:
+            return pa.schema(dict.fromkeys(columns, pa.string()))
+        spelled, types = [self.first.spelling(name) for name in columns], self.first.types()
+        for name in spelled:
+            if name not in types and not self._occurs(name):
+                others = " or the other inputs" if len(self.files) > 1 else ""
+                advice = suggestion(name, self.first.columns, "fields")
+                raise InputError(f'no field "{name}" in {self.first.file.name}{others}; {advice}')
+        return pa.schema(
+            {name: types.get(own, pa.string()) for name, own in zip(columns, spelled, strict=True)}
+        )
+
+    def splits(self, columns: Sequence[str], workers: int) -> list[Split]:
+        if isinstance(self.first, InMemory):
+            slices = self.first.slices([self.first.spelling(name) for name in columns], 4 * workers)
+            return [Split(number, part.file, part) for number, part in enumerate(slices)]
+        size = min(max((self.stored_bytes or 0) // (4 * workers), _SMALLEST_SPLIT), _LARGEST_SPLIT)
+        splits: list[Split] = []
+        for file in self.files:
+            is_large = file.size is not None and file.size > size and not file.compression
+            layout = self._layout(file) if is_large else self._opened.get(file)
+            for part in layout.splits(size) if layout and layout.columns else [None]:
+                splits.append(Split(len(splits), file, layout, part))
+        return splits
+
+    def _layout(self, file: File) -> Layout:
+        if file not in self._opened:
+            self._opened[file] = open_layout(file, self.hints)
+        return self._opened[file]
+
+    def _occurs(self, field: str) -> bool:
+        """Whether a field that the first lines lack is further on. A pipe cannot be searched."""
+        layouts = (open_layout(file, self.hints) for file in self.files if file.size)
+        return any(
+            (column := block.decode().batch[0]).null_count < len(column)
+            for layout in layouts
+            if not layout.has_fixed_columns
+            for block in layout.blocks(None, [field])
+        )

@@ -1,0 +1,145 @@
+"""The conditions of `--where`."""
+
+import ipaddress
+import re
+from dataclasses import dataclass
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from motherlode.pipelines.readers.addresses import Network, in_networks
+from motherlode.sketches import buffers, items
+from motherlode.sketches.errors import InputError
+from motherlode.sketches.kernel import Array
+from motherlode.sketches.numbers import NUMBER, Parsed, parse_numbers
+from motherlode.sketches.times import parse_times
+
+_CONDITION = re.compile(r"\s*(.+?)(?:\s*(!=|<=|>=|==|=|<|>|~)|\s+(in)\s)\s*(.*?)\s*", re.DOTALL)
+_ORDER = {"<": "less", "<=": "less_equal", ">": "greater", ">=": "greater_equal"}
+_DATE = re.compile(r"\d{1,4}[-/.]\w{1,3}[-/.]\d{1,4}($|[T :])")
+
+
+@dataclass(frozen=True)
+class Condition:
+    column: str
+    operator: str
+    value: str
+
+    @classmethod
+    def parse(cls, text: str) -> "Condition":
+        if (
+            not (parts := _CONDITION.fullmatch(text))
+            or parts[1].endswith("!")
+            or (parts[2] and parts[2] in "=<" and parts[4][:1] in ("~", ">"))
+        ):
+            raise InputError(
+                f'cannot read the condition "{text}"; write a column, one of = != < <= > >= ~ in, '
+                "and a value, like status=404"
+            )
+        condition = cls(parts[1], (parts[2] or parts[3]).replace("==", "="), _unquoted(parts[4]))
+        condition.test(pa.array([], pa.string()))  # refuse a bad pattern before any work
+        return condition
+
+    def test(self, column: pa.Array) -> tuple[Array, Array | None]:
+        """Which rows match, and which hold text that cannot be compared with the value."""
+        if pa.types.is_dictionary(column.type):
+            found = self.test(
+                pa.concat_arrays([column.dictionary, pa.nulls(1, column.dictionary.type)])
+            )
+            codes = buffers.values(
+                column.indices.cast(pa.int32()).fill_null(len(column.dictionary))
+            )
+            return found[0][codes], None if found[1] is None else found[1][codes]
+        try:
+            if self.operator in _ORDER:
+                comparable, bad, value = self._ordered(column)
+                return buffers.flags(
+                    pc.call_function(_ORDER[self.operator], [comparable, value])
+                ), bad
+            if self.operator == "~":
+                return buffers.flags(
+                    pc.match_substring_regex(column.cast(pa.large_string()), self.value)
+                ), None
+            if self.operator == "in":
+                return self._among(
+                    column, [_unquoted(v.strip()) for v in self.value.strip("()[]").split(",")]
+                ), None
+            return self._equals(column, [self.value]) ^ (self.operator == "!="), None
+        except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
+            raise InputError(f'cannot test "{self}": {str(error).splitlines()[0]}') from error
+
+    def explain(self, value: object) -> str:
+        return f'"{self.column}" holds {str(value)[:60]!r}, which cannot be compared in "{self}"'
+
+    def __str__(self) -> str:
+        return f"{self.column} {self.operator} {self.value}"
+
+    def _ordered(self, column: pa.Array) -> tuple[pa.Array, Array | None, pa.Scalar]:
+        """The column and the value as numbers, as times, or else as they are."""
+        if re.match(NUMBER, self.value) and not _is_time(column):
+            parse = parse_numbers
+        elif _DATE.match(self.value) or _is_time(column):
+            parse = parse_times
+        else:
+            return column, None, pa.scalar(self.value).cast(column.type)
+        parsed, value = (
+            parse(column, self.column),
+            self._parsed(parse(pa.array([self.value]), self.column)),
+        )
+        return parsed.numbers, parsed.bad, value[0]
+
+    def _parsed(self, values: Parsed) -> pa.Array:
+        if values.bad is not None:
+            raise InputError(
+                f'cannot test "{self}": give a number, or a time like 2024-04-19T08:30Z'
+            )
+        return values.numbers
+
+    def _among(self, column: pa.Array, values: list[str]) -> Array:
+        networks = {value: network for value in values if (network := _network(value))}
+        found = self._equals(column, [value for value in values if value not in networks])
+        if networks:
+            found = found | in_networks(
+                column.cast(pa.large_string()), list(networks.values())
+            ) & buffers.flags(column.is_valid())
+        return found
+
+    def _equals(self, column: pa.Array, values: list[str]) -> Array:
+        """An empty value matches null too."""
+        given, family = pa.array(values, pa.string()), items.family(self.column, column.type)
+        if family not in ("text", "bytes"):
+            given = given.filter(pc.not_equal(given, ""))
+        if _is_time(column):
+            column, given = (
+                parse_times(column, self.column).numbers,
+                self._parsed(parse_times(given, self.column)),
+            )
+        elif family == "integer":
+            column = (
+                column.cast(pa.decimal128(38, 0))
+                if column.type == pa.uint64()
+                else parse_numbers(column, self.column).numbers
+            )
+        found = (
+            pc.is_in(column, given.cast(column.type))
+            if family != items.UNKNOWN
+            else pa.repeat(False, len(column))
+        )
+        return buffers.flags(pc.or_(found, column.is_null()) if "" in values else found)
+
+
+def _is_time(column: pa.Array) -> bool:
+    return pa.types.is_timestamp(column.type) or pa.types.is_date(column.type)
+
+
+def _unquoted(value: str) -> str:
+    return value[1:-1] if len(value) > 1 and value[0] == value[-1] and value[0] in "'\"" else value
+
+
+def _network(value: str) -> Network | None:
+    if not re.fullmatch(r"(\d+(\.\d+){3}|[\da-fA-F.:]*:[\da-fA-F.:]*)/\d+", value):
+        return None
+    try:
+        return ipaddress.ip_network(value, strict=False)
+    except ValueError:
+        raise InputError(f'"{value}" is not an IP network, like 10.0.0.0/8') from None

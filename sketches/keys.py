@@ -1,0 +1,36 @@
+"""The keys of a summary that answers per key. A key's number is its `group`."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from motherlode.sketches import hashing
+from motherlode.sketches.index import Index
+from motherlode.sketches.kernel import Array
+from motherlode.sketches.store import ValueStore
+
+
+class Keys:
+    def __init__(self, seed: int) -> None:
+        self.values = ValueStore()
+        self._index, self._seed = Index(), seed
+
+    def __len__(self) -> int:
+        return self._index.size
+
+    def number(self, columns: Sequence[pa.Array]) -> Array:
+        """Each row's group; new keys get the next numbers. A null is a key like any other."""
+        groups, known = np.empty(len(columns[0]), np.int32), len(self)
+        for rows, prints in hashing.fingerprint_blocks(columns, self._seed):
+            self._index.number(prints, groups[rows])
+        self.values.append(columns, self._index.first_rows(groups, known))
+        return groups
+
+    def find(self, columns: Sequence[pa.Array]) -> Array:
+        """Each row's group, or -1."""
+        return self._index.find(hashing.fingerprints(columns, self._seed))
+
+    def checks(self) -> Array:
+        """A well-mixed word for each key, the same in every summary with this seed."""
+        return self._index.table.prints[: len(self), 1]

@@ -1,0 +1,104 @@
+"""Numbers from columns of any type that holds them, text included."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import types
+
+from motherlode.sketches import buffers, items
+from motherlode.sketches.errors import InputError
+from motherlode.sketches.kernel import Array
+
+NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
+MOST_WEIGHT = 2**63 - 1
+TOO_HEAVY = "the weights add up to 2^63 or more; use a larger unit"
+
+
+class Parsed(NamedTuple):
+    numbers: pa.Array  # int64 if every value is whole and fits, else float64
+    bad: Array | None = None  # the rows that hold something else; they are null in `numbers`
+
+
+def parse_numbers(column: pa.Array, name: str) -> Parsed:
+    """Blank text is null."""
+    column = items.takeable(column)
+    if types.is_dictionary(column.type):
+        column = column.dictionary_decode()
+    kind = items.kept_type(column.type)
+    if kind == pa.string():
+        return _parse_text(column)
+    if types.is_floating(kind) or (types.is_decimal(kind) and kind.scale):
+        return Parsed(column.cast(pa.float64()))
+    if types.is_boolean(kind) or items.family(name, kind) in ("integer", items.UNKNOWN):
+        try:
+            return Parsed(column.cast(pa.int64()))
+        except pa.ArrowInvalid:
+            return Parsed(column.cast(pa.float64(), safe=False))
+    raise InputError(f'"{name}" holds {items.family(name, kind)} values, not numbers')
+
+
+def _parse_text(column: pa.Array) -> Parsed:
+    if (numbers := _cast_text(column)) is not None:
+        return Parsed(numbers)
+    column = pc.utf8_trim_whitespace(column)
+    is_number = pc.match_substring_regex(column, NUMBER)
+    bad = buffers.flags(pc.and_not(pc.not_equal(column, ""), is_number))
+    numbers = _cast_text(pc.utf8_ltrim(pc.if_else(is_number, column, None), "+"))
+    return Parsed(numbers, bad if bad.any() else None)
+
+
+def _cast_text(column: pa.Array) -> pa.Array | None:
+    for kind in (pa.int64(), pa.float64()):
+        try:
+            column[:64].cast(kind)  # a cast that fails is slow, and tries every value
+            return column.cast(kind)
+        except pa.ArrowInvalid:
+            continue
+    return None
+
+
+def parse_weights(column: pa.Array, name: str, signed: bool = False) -> Parsed:
+    """Numbers that are finite and, unless `signed`, not negative."""
+    numbers, bad = parse_numbers(column, name)
+    unfit = pc.invert(pc.is_finite(numbers))
+    if not signed:
+        unfit = pc.or_(unfit, pc.less(numbers, 0))
+    if pc.any(unfit).as_py():
+        numbers = pc.if_else(unfit, None, numbers)
+        bad = buffers.flags(unfit) if bad is None else bad | buffers.flags(unfit)
+    return Parsed(numbers, bad)
+
+
+def not_a_weight(name: str, value: object) -> str:
+    return (
+        f'"{name}" holds {str(value)[:60]!r}, but a weight is a number from 0 up, like 1500 or 1.5'
+    )
+
+
+def sum_weights(
+    batch: pa.RecordBatch, columns: Sequence[str], signed: bool = False
+) -> tuple[Array, int]:
+    """Each row's weight, and how many weight cells were null."""
+    total, nulls, heaviest = np.zeros(len(batch), np.int64), 0, 0
+    for name, column in zip(columns, items.select(batch, columns).columns, strict=True):
+        numbers, bad = parse_weights(column, name, signed)
+        if bad is not None:
+            raise InputError(not_a_weight(name, column[int(bad.argmax())]))
+        nulls += numbers.null_count
+        weights = buffers.values(numbers.fill_null(0))
+        heaviest += max(weights.max(initial=0).item(), -weights.min(initial=0).item())
+        total = total + weights
+    if total.dtype == np.int64 and heaviest > MOST_WEIGHT:
+        raise InputError(TOO_HEAVY)
+    return total, nulls
+
+
+def total_weight(weights: Array) -> int | float:
+    """The sum of the weights' sizes, which cannot overflow."""
+    sizes = np.abs(weights)
+    if weights.dtype != np.int64 or int(sizes.max(initial=0)) * len(sizes) <= MOST_WEIGHT:
+        return sizes.sum().item()
+    return (int((sizes >> 32).sum()) << 32) + int((sizes & 0xFFFFFFFF).sum())

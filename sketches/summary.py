@@ -1,0 +1,130 @@
+"""The interface of every sketch: update, merge, result, and bytes."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from typing import Any, ClassVar, Self
+
+import pyarrow as pa
+
+from motherlode import sketches
+from motherlode.sketches import encoding, items
+from motherlode.sketches.errors import InputError
+
+_LONGEST_BATCH = 1 << 20  # rows; bounds the working memory of an update
+
+
+class Summary(ABC):
+    """A small digest of a stream. Bytes are its only stored form: pickle and copy go through them.
+
+    A subclass passes its constructor's arguments to this one, and is listed in
+    `motherlode.sketches`, where `from_bytes` looks for it.
+    """
+
+    merges: ClassVar[bool] = True  # false for a learner that depends on order
+
+    def __init__(self, **parameters: Any) -> None:
+        self.parameters = parameters
+
+    @property
+    def kind(self) -> str:
+        return type(self).__name__
+
+    @property
+    def reads(self) -> list[str] | None:
+        """The columns that `update` needs, or None for all."""
+        return None
+
+    @property
+    def by(self) -> list[str]:
+        """The columns of the key, in a summary that answers per key."""
+        return self.parameters.get("by") or []
+
+    def update(self, data: Any) -> Self:
+        """Take in a table (Arrow, pandas, Polars, a dict of columns) or a sequence of values."""
+        plain_name = self.reads[0] if self.reads and len(self.reads) == 1 else items.PLAIN_COLUMN
+        for batch in items.as_batches(data, plain_name):
+            for start in range(0, len(batch) or 1, _LONGEST_BATCH):
+                self._update(batch.slice(start, _LONGEST_BATCH))
+        return self
+
+    def merge(self, other: "Summary") -> Self:
+        """Take in what another summary saw. The other is unchanged, and so is this on a refusal."""
+        if not self.merges:
+            raise InputError(f"{self.kind} depends on the order of records, so it cannot merge")
+        if other.kind != self.kind:
+            raise InputError(f"the kind of summary differs: {self.kind} and {other.kind}")
+        for name, value in self.parameters.items():
+            if value != other.parameters[name]:
+                raise InputError(f"{name} differs: {value} and {other.parameters[name]}")
+        self._merge(other.copy() if other is self else other)
+        return self
+
+    @abstractmethod
+    def result(self) -> pa.Table:
+        """The answer so far, most important row first."""
+
+    def split(self, parts: int) -> Iterator[tuple[int, Self]]:
+        """(part, summary) pairs that share no key. A key's part is the same in every summary."""
+        yield 0, self
+
+    def empty(self) -> Self:
+        """A summary with these parameters that has seen nothing."""
+        return type(self)(**self.parameters)
+
+    def copy(self) -> Self:
+        return self.from_bytes(self.to_bytes())
+
+    def to_bytes(self) -> bytes:
+        given = {name: value for name, value in self.parameters.items() if value is not None}
+        return encoding.encode({"kind": self.kind, "parameters": given, "state": self._state()})
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> Self:
+        """The summary that `to_bytes` stored. `Summary.from_bytes` opens any kind."""
+        try:
+            content = encoding.decode(data)
+            kind = (
+                getattr(sketches, content["kind"]) if content["kind"] in sketches.__all__ else None
+            )
+            if kind is None:
+                raise InputError(f"unknown kind of summary {content['kind']!r}; upgrade Motherlode")
+            if not issubclass(kind, cls):
+                raise InputError(f"the summary is a {content['kind']}, not a {cls.__name__}")
+            summary = kind(**content["parameters"])
+            summary._restore(content["state"])
+        except InputError:
+            raise
+        except _DAMAGE as error:
+            raise InputError(f"the summary is damaged: {error}") from error
+        return summary
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _from_bytes, (self.to_bytes(),)
+
+    def __repr__(self) -> str:
+        given = (f"{name}={value!r}" for name, value in self.parameters.items() if value)
+        return f"{self.kind}({', '.join(given)})"
+
+    @abstractmethod
+    def _update(self, batch: pa.RecordBatch) -> None: ...
+
+    @abstractmethod
+    def _merge(self, other: Any) -> None: ...
+
+    @abstractmethod
+    def _state(self) -> dict[str, Any]:
+        """What `encoding.encode` is to store."""
+
+    @abstractmethod
+    def _restore(self, state: dict[str, Any]) -> None:
+        """Fill an empty summary from stored state, checking all that kernels rely on."""
+
+
+_DAMAGE = (
+    *(ValueError, TypeError, LookupError, AttributeError, ArithmeticError),
+    *(RecursionError, StopIteration, OSError, pa.ArrowException),
+)
+
+
+def _from_bytes(data: bytes) -> Summary:
+    return Summary.from_bytes(data)  # type: ignore[type-abstract]

@@ -1,0 +1,190 @@
+"""The dataflow on Beam. A plan becomes one graph, which runs when its result is collected."""
+
+import itertools
+import logging
+import tempfile
+import uuid
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
+
+import apache_beam as beam
+from apache_beam.io.filesystems import FileSystems
+from apache_beam.options import pipeline_options
+from apache_beam.utils.windowed_value import WindowedValue
+
+from motherlode.sketches.errors import InputError
+from motherlode.sketches.summary import Summary
+from motherlode.transforms import wire
+from motherlode.transforms.beam import rows
+from motherlode.transforms.beam.coder import Element
+from motherlode.transforms.beam.combine import SummaryFn
+from motherlode.transforms.dataflow import (
+    DEFAULT_MEMORY,
+    KEY_PARTS,
+    Engine,
+    Flow,
+    S,
+    Step,
+    T,
+    U,
+    run_steps,
+)
+from motherlode.transforms.engines import input_errors_unwrapped
+from motherlode.transforms.local.engine import usable_cores
+
+
+class BeamEngine(Engine):
+    def __init__(self, pipeline: beam.Pipeline, memory: int = DEFAULT_MEMORY) -> None:
+        self.pipeline, self.memory = pipeline, memory
+        self._stages = itertools.count(1)
+
+    @classmethod
+    def for_job(cls, arguments: Sequence[str], workers: int | None, memory: int) -> "BeamEngine":
+        options = pipeline_options.PipelineOptions(list(arguments))
+        standard = options.view_as(pipeline_options.StandardOptions)
+        # Beam's default runner first tries to download another one, with no timeout.
+        if (standard.runner or "direct").lower() in (
+            "direct",
+            "directrunner",
+            "switchingdirectrunner",
+        ):
+            standard.runner = "FnApiRunner"
+        if not any(argument.startswith("--direct_num_workers") for argument in arguments):
+            options.view_as(pipeline_options.DirectOptions).direct_num_workers = (
+                workers or usable_cores()
+            )
+        try:
+            engine = cls(beam.Pipeline(options=options), memory)
+        except ValueError as error:
+            raise InputError(f"Beam refused its options: {' '.join(str(error).split())}") from error
+        engine.workers = options.view_as(pipeline_options.DirectOptions).direct_num_workers or 1
+        return engine
+
+    def batches(self, elements: beam.PCollection, columns: Sequence[str] | None) -> Flow[Any]:
+        """A user's batches, rows or values as a flow of batches."""
+        return Flow(self, rows.in_lists(elements)).map(lambda some: rows.to_batches(some, columns))
+
+    def elements(self, flow: Flow[Any], hint: Any = Element) -> beam.PCollection:
+        """A flow as a PCollection. Its steps run in one DoFn, so nothing is encoded between them."""
+        if not flow.steps and not flow.gates and hint is Element:
+            return flow.origin
+        steps = [Step(_if_open, flow.gates), *flow.steps]
+        sides = [beam.pvalue.AsList(self.elements(side)) for step in steps for side in step.sides]
+        run = _Steps([(step.function, len(step.sides)) for step in steps])
+        return flow.origin | self._named("Map", beam.ParDo(run, *sides).with_output_types(hint))
+
+    def spread(self, elements: Sequence[T]) -> Flow[T]:
+        encoded = [wire.dumps(element) for element in elements]
+        created = self.pipeline | self._named(
+            "Spread", beam.Create(encoded).with_output_types(bytes)
+        )
+        return Flow(self, created).map(lambda data: [wire.loads(data)])
+
+    def fold(self, flow: Flow[Any], summary: S) -> Flow[S]:
+        batches, combine = self.elements(flow), SummaryFn(summary)
+        if not summary.by:
+            whole = beam.CombineGlobally(combine).with_defaults(batches.windowing.is_default())
+            return Flow(self, batches | self._named("Fold", whole.with_output_types(Element)))
+        parts = batches | self._named("Summarize", beam.ParDo(_Partials(summary)))
+        if batches.windowing.is_default():  # so that empty input has an answer too
+            blank = self.elements(self.spread([(0, summary)]), tuple[int, Element])
+            parts = (parts, blank) | self._named("Flatten", beam.Flatten())
+        merged = parts | self._named(
+            "Fold", beam.CombinePerKey(combine).with_output_types(tuple[int, Element])
+        )
+        return Flow(self, merged).map(lambda pair: [pair[1]])
+
+    def regroup(self, flows: Sequence[Flow[Any]], function: Callable[..., Iterable[U]]) -> Flow[U]:
+        hint, sides = tuple[int, tuple[int, Element]], len(flows)
+        tagged = [self.elements(flow.map(_tagger(side)), hint) for side, flow in enumerate(flows)]
+        joined = tagged | self._named("Flatten", beam.Flatten()) if sides > 1 else tagged[0]
+
+        def apply(group: tuple[int, Iterable[Any]]) -> Iterable[U]:
+            return function(group[0], *(_of_side(side, group[1]) for side in range(sides)))
+
+        return Flow(self, joined | self._named("Regroup", beam.GroupByKey())).map(apply)
+
+    def gather(self, flow: Flow[T], function: Callable[[list[T]], Iterable[U]]) -> Flow[U]:
+        encoded = self.elements(flow.map(lambda element: [wire.dumps(element)]), bytes)
+        listed = beam.CombineGlobally(beam.combiners.ToListCombineFn())
+        together = encoded | self._named(
+            "Gather", listed.with_defaults(encoded.windowing.is_default())
+        )
+        made = Flow(self, together).map(lambda some: function([wire.loads(data) for data in some]))
+        return Flow(self, self.elements(made))
+
+    def collect(self, flow: Flow[T]) -> Iterator[T]:
+        """Through files in `--temp_location`, which workers on other machines need."""
+        shared = self.pipeline.options.view_as(pipeline_options.GoogleCloudOptions).temp_location
+        folder = FileSystems.join(shared, uuid.uuid4().hex) if shared else tempfile.mkdtemp()
+        # The shuffle fixes each element's name, so a retry replaces its file.
+        named = flow.map(lambda element: [(uuid.uuid4().hex, wire.dumps(element))])
+        grouped = self.elements(named, tuple[str, bytes]) | self._named("Name", beam.GroupByKey())
+        _ = grouped | self._named("Write", beam.Map(_write, folder))
+        try:
+            logging.getLogger("apache_beam.runners.common").addFilter(_is_not_our_error)
+            with input_errors_unwrapped():
+                self.pipeline.run().wait_until_finish()
+            for file in FileSystems.match([FileSystems.join(folder, "*.element")])[0].metadata_list:
+                with FileSystems.open(file.path) as source:
+                    yield wire.loads(source.read())
+        finally:
+            if FileSystems.exists(folder) or FileSystems.get_scheme(folder):
+                FileSystems.delete([FileSystems.join(folder, "")])
+
+    def _named(self, operation: str, transform: beam.PTransform) -> Any:
+        return f"{operation}{next(self._stages)}" >> transform
+
+
+class _Steps(beam.DoFn):
+    def __init__(self, steps: list[tuple[Callable[..., Any], int]]) -> None:
+        self._steps = steps  # each with its number of sides
+
+    def process(self, element: Any, *sides: Any) -> Any:
+        unused = iter(sides)
+        steps = [Step(function, tuple(itertools.islice(unused, n))) for function, n in self._steps]
+        return run_steps(steps, element)
+
+
+@beam.typehints.with_output_types(tuple[int, Element])
+class _Partials(beam.DoFn):
+    """A bundle's summary in parts by key. A hot key is combined here, before any shuffle."""
+
+    def __init__(self, summary: Summary) -> None:
+        self._blank = summary
+
+    def start_bundle(self) -> None:
+        self._by_window: dict[Any, Summary] = {}
+
+    def process(self, batch: Any, window: Any = beam.DoFn.WindowParam) -> None:
+        if window not in self._by_window:
+            self._by_window[window] = self._blank.empty()
+        self._by_window[window].update(batch)
+
+    def finish_bundle(self) -> Iterator[WindowedValue]:
+        for window, summary in self._by_window.items():
+            for part in summary.split(KEY_PARTS):
+                yield WindowedValue(part, window.max_timestamp(), [window])
+        self._by_window = {}
+
+
+def _if_open(element: Any, *gates: list[Any]) -> list[Any]:
+    return [element] if all(gates) else []
+
+
+def _tagger(side: int) -> Callable[[Any], list[Any]]:
+    return lambda pair: [(int(pair[0]), (side, pair[1]))]
+
+
+def _of_side(side: int, tagged: Iterable[tuple[int, Any]]) -> Iterator[Any]:
+    return (batch for tag, batch in tagged if tag == side)
+
+
+def _write(named: tuple[str, Iterable[bytes]], folder: str) -> None:
+    with FileSystems.create(FileSystems.join(folder, f"{named[0]}.element")) as sink:
+        sink.write(next(iter(named[1])))
+
+
+def _is_not_our_error(record: logging.LogRecord) -> bool:
+    """Beam logs a traceback for each failed element; ours is about to be said in one line."""
+    return not (record.exc_info and isinstance(record.exc_info[1], InputError))

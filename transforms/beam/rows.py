@@ -1,0 +1,104 @@
+"""A user's elements as Arrow: batches, rows of any usual class, or plain values."""
+
+import dataclasses
+import functools
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import repeat
+from operator import itemgetter
+from typing import Any
+
+import apache_beam as beam
+import pyarrow as pa
+
+from motherlode.sketches import items
+from motherlode.sketches.errors import InputError, suggestion
+
+ROWS_PER_BATCH = 1 << 15
+
+
+def is_batch(element: Any) -> bool:
+    return _is_batch_type(type(element))
+
+
+@functools.cache
+def _is_batch_type(kind: type) -> bool:
+    return hasattr(kind, "__arrow_c_stream__") or hasattr(kind, "__arrow_c_array__")
+
+
+def to_batches(elements: Sequence[Any], columns: Sequence[str] | None) -> Iterator[pa.RecordBatch]:
+    """Batches of like elements. Only the named columns are taken from rows."""
+    first = next((element for element in elements if element is not None), None)
+    plain_name = columns[0] if columns and len(columns) == 1 else items.PLAIN_COLUMN
+    if is_batch(first):
+        for element in elements:
+            yield from items.as_batches(element, plain_name)
+        return
+    fields = _field_names(first)
+    if fields is None and isinstance(first, tuple | list):
+        named = columns or [f"{items.PLAIN_COLUMN}_{place}" for place in range(len(first))]
+        if {len(named)} != set(map(len, elements)):
+            raise InputError(f"a tuple does not have one value for each of {', '.join(named)}")
+        table: Any = {name: list(map(itemgetter(n), elements)) for n, name in enumerate(named)}
+    elif fields is None:
+        table = {plain_name: elements}
+    else:
+        roots = dict.fromkeys(_root(name, fields) for name in columns or fields)
+        table = {name: _values(elements, name, fields) for name in roots}
+    yield from items.as_batches(table)
+
+
+def _field_names(row: Any) -> Sequence[str] | None:
+    if isinstance(row, Mapping):
+        return list(row)
+    if dataclasses.is_dataclass(row):
+        return [field.name for field in dataclasses.fields(row)]
+    return getattr(row, "_fields", None)  # a named tuple or a beam.Row
+
+
+def _root(name: str, fields: Sequence[str]) -> str:
+    """The field that holds a column: itself, or the one that a dotted name reaches into."""
+    return name if name in fields else next((f for f in fields if name.startswith(f"{f}.")), name)
+
+
+def _values(rows: Sequence[Any], name: str, fields: Sequence[str]) -> list[Any]:
+    try:
+        if isinstance(rows[0], Mapping):
+            return list(map(itemgetter(name), rows))
+        return list(map(getattr, rows, repeat(name)))
+    except (KeyError, AttributeError):
+        raise InputError(
+            f'a row has no field "{name}"; {suggestion(name, fields, "fields")}'
+        ) from None
+
+
+class _Buffer(beam.DoFn):
+    """Lists of rows in the global window. A batch is large already, and goes alone."""
+
+    def start_bundle(self) -> None:
+        self._rows: list[Any] = []
+        self._room = 0
+
+    def process(self, element: Any) -> Any:
+        self._rows.append(element)
+        if len(self._rows) < self._room:
+            return None
+        rows, self._rows = self._rows, []
+        self._room = 0 if element is None or is_batch(element) else ROWS_PER_BATCH
+        return [rows]
+
+    def finish_bundle(self) -> Iterator[Any]:
+        if self._rows:
+            yield beam.window.GlobalWindows.windowed_value(self._rows)
+
+
+def in_lists(elements: beam.PCollection) -> beam.PCollection:
+    """The elements in lists, each from one window."""
+    if elements.windowing.is_default():
+        return elements | "Buffer" >> beam.ParDo(_Buffer())
+    return elements | beam.BatchElements(
+        ROWS_PER_BATCH, ROWS_PER_BATCH, element_size_fn=_room_taken
+    )
+
+
+def _room_taken(element: Any) -> int:
+    return ROWS_PER_BATCH if is_batch(element) else 1

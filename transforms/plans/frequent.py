@@ -1,0 +1,90 @@
+"""Frequent items: one pass, or as many as an exact answer needs."""
+
+import math
+from collections.abc import Iterable, Iterator
+from functools import partial
+
+import pyarrow as pa
+
+from motherlode.sketches.frequency import exact
+from motherlode.sketches.frequency.frequent_items import FrequentItems
+from motherlode.transforms.dataflow import Flow
+from motherlode.transforms.partition import partition_rows
+from motherlode.transforms.plans.summaries import merged
+
+_BYTES_PER_ENTRY = 256  # of a full table while it grows, with a short value
+_MOST_PARTITIONS = 4096
+
+
+def frequent_items(
+    batches: Flow[pa.RecordBatch], summary: FrequentItems, is_exact: bool = False
+) -> Flow[FrequentItems]:
+    """Small summaries that share no key, whose results together are the answer."""
+    first = batches.fold(summary).map(_narrow)
+    return count_exactly(batches, first, summary) if is_exact else first
+
+
+def count_exactly(
+    batches: Flow[pa.RecordBatch], narrowed: Flow[FrequentItems], summary: FrequentItems
+) -> Flow[FrequentItems]:
+    """Reads the batches again only if the first pass left a doubt."""
+    first = narrowed.gather(merged)
+    unsure = first.map(_if_unsure)
+    recounted = batches.when(unsure).map(_recount, unsure).fold(exact.full_table(summary, True))
+    if not summary.top:
+        return first.map(_settle, recounted)
+    flat = first.map(_if_flat)
+    regrouped = (
+        batches.when(flat)
+        .map(partial(_deal_counts, batches.engine.memory), flat)
+        .regroup(partial(_top_of_partition, exact.full_table(summary, True)))
+        .fold(exact.full_table(summary, True))
+    )
+    return first.map(_settle, recounted, regrouped)
+
+
+def _narrow(summary: FrequentItems) -> Iterator[FrequentItems]:
+    yield summary.narrowed()
+
+
+def _if_unsure(first: FrequentItems) -> Iterator[FrequentItems]:
+    if exact.holds_every_answer(first) and not exact.is_settled(first):
+        yield first
+
+
+def _if_flat(first: FrequentItems) -> Iterator[FrequentItems]:
+    if not exact.holds_every_answer(first):
+        yield first
+
+
+def _recount(batch: pa.RecordBatch, first: list[FrequentItems]) -> Iterator[pa.RecordBatch]:
+    yield exact.recount(first[0], batch)
+
+
+def _deal_counts(
+    memory: int, batch: pa.RecordBatch, first: list[FrequentItems]
+) -> Iterator[tuple[int, pa.RecordBatch]]:
+    """Counted within the batch first, so a heavy item sends one row and overloads no partition."""
+    needed = math.ceil(first[0].records * _BYTES_PER_ENTRY / memory)
+    rows = exact.counted_rows(exact.full_table(first[0], False).update(batch))
+    return partition_rows(rows, rows.schema.names[:-1], min(max(needed, 32), _MOST_PARTITIONS))
+
+
+def _top_of_partition(
+    table: FrequentItems, _partition: int, batches: Iterable[pa.RecordBatch]
+) -> Iterator[pa.RecordBatch]:
+    table = table.empty()
+    for batch in batches:
+        table.update(batch)
+    top = table.result().select([*range(len(table.by + table.item)), len(table.by + table.item)])
+    yield from top.rename_columns([*table.by, *table.item, exact.COUNT]).to_batches()
+
+
+def _settle(first: FrequentItems, *passes: list[FrequentItems]) -> Iterator[FrequentItems]:
+    if exact.is_settled(first):
+        yield first
+        return
+    counts = exact.full_table(first, True)
+    for part in (part for parts in passes for part in parts):
+        counts.merge(part)
+    yield exact.settle(first, counts)

@@ -1,0 +1,184 @@
+"""The dataflow on Spark.
+
+Moving rows from the JVM to Python costs more than any sketch. So the JVM sees only whole elements
+as bytes, tasks open files themselves, and a chain of steps runs in one Python call.
+"""
+
+import functools
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
+from pyspark.sql.pandas.types import to_arrow_schema
+from pyspark.sql.types import StructType
+
+from motherlode.sketches.errors import InputError
+from motherlode.transforms import wire
+from motherlode.transforms.dataflow import (
+    DEFAULT_MEMORY,
+    KEY_PARTS,
+    Engine,
+    Flow,
+    S,
+    T,
+    U,
+    run_steps,
+)
+from motherlode.transforms.engines import input_errors_unwrapped
+from motherlode.transforms.local import LocalEngine
+from motherlode.transforms.plans.summaries import merged
+from motherlode.transforms.spark.session import job_session
+
+_CARRIER = "part long, side int, element binary"
+_CARRIER_SCHEMA = pa.schema({"part": pa.int64(), "side": pa.int32(), "element": pa.binary()})
+_MERGE_FAN_IN = 64
+
+Pipe = Callable[[Iterator[Any]], Iterable[Any]]
+
+
+class _Origin(NamedTuple):
+    frame: DataFrame
+    unpack: Pipe  # a task's Arrow batches to its elements
+
+
+class SparkEngine(Engine):
+    def __init__(self, session: SparkSession, memory: int = DEFAULT_MEMORY) -> None:
+        self.session, self.memory = session, memory
+        context = getattr(session, "_sc", None)  # Spark Connect has none
+        self.workers = context.defaultParallelism if context else _MERGE_FAN_IN
+        self._driver = LocalEngine(1, memory)
+
+    @classmethod
+    def for_job(cls, arguments: Sequence[str], workers: int | None, memory: int) -> "SparkEngine":
+        return cls(job_session(arguments, workers), memory)
+
+    def batches(self, frame: DataFrame) -> Flow[pa.RecordBatch]:
+        """A user's DataFrame as a flow. Select the needed columns first."""
+        if frame.isStreaming:
+            raise InputError("this function takes a bounded DataFrame; call it in foreachBatch")
+        return Flow(self, _Origin(frame, iter))
+
+    def frame(self, flow: Flow[pa.RecordBatch], schema: StructType) -> DataFrame:
+        """A flow of batches as a DataFrame, which takes their columns by position."""
+        arrow = to_arrow_schema(schema)
+
+        def conform(batch: pa.RecordBatch) -> Iterator[pa.RecordBatch]:
+            yield batch.rename_columns(arrow.names).cast(arrow)
+
+        flow = flow.map(conform)
+        if flow.engine is self:
+            return self._run(flow, iter, schema)
+        return self.session.createDataFrame(pa.Table.from_batches(flow.collect(), arrow), schema)
+
+    def spread(self, elements: Sequence[T]) -> Flow[T]:
+        encoded = [wire.dumps(element) for element in elements]
+        tasks = max(1, min(len(encoded), max(self.workers, len(encoded) // 8)))
+
+        def unpack(batches: Iterator[pa.RecordBatch]) -> Iterator[T]:
+            return (wire.loads(encoded[n]) for batch in batches for n in batch[0].to_pylist())
+
+        return Flow(self, _Origin(self.session.range(len(encoded), numPartitions=tasks), unpack))
+
+    def fold(self, flow: Flow[Any], summary: S) -> Flow[S]:
+        if flow.is_shut():
+            return self._driver.spread([summary.empty()])
+        parts = KEY_PARTS if summary.by else 1
+
+        def summarize(batches: Iterator[Any]) -> Iterator[pa.RecordBatch]:
+            partial = summary.empty()
+            for batch in batches:
+                partial.update(batch)
+            return _pack((part, 0, piece) for part, piece in partial.split(parts))
+
+        partials = self._run(flow, summarize, _CARRIER)
+        if summary.by:
+            shuffled = partials.repartition(min(self.workers, parts), "part")
+            return Flow(self, _Origin(shuffled, lambda some: merged(_unpack(some))))
+        if self.workers > _MERGE_FAN_IN:
+            level = partials.repartition(_MERGE_FAN_IN, F.spark_partition_id())
+            partials = level.mapInArrow(
+                lambda some: _pack((0, 0, s) for s in merged(_unpack(some))), _CARRIER
+            )
+        return Flow(
+            self, _Origin(partials.repartition(1), lambda some: merged(_unpack(some), summary))
+        )
+
+    def regroup(self, flows: Sequence[Flow[Any]], function: Callable[..., Iterable[U]]) -> Flow[U]:
+        sides = range(len(flows))
+        opened = [(side, flow) for side, flow in enumerate(flows) if not flow.is_shut()]
+        if not opened:
+            return self._driver.spread([])
+        carriers = [
+            self._run(self._here(flow), functools.partial(_pack_side, side), _CARRIER)
+            for side, flow in opened
+        ]
+        shuffled = functools.reduce(DataFrame.union, carriers).repartition(4 * self.workers, "part")
+
+        def apply(group: tuple[int, list[tuple[int, Any]]]) -> Iterable[U]:
+            return function(group[0], *(_of_side(side, group[1]) for side in sides))
+
+        return Flow(self, _Origin(shuffled.sortWithinPartitions("part"), _groups)).map(apply)
+
+    def gather(self, flow: Flow[T], function: Callable[[list[T]], Iterable[U]]) -> Flow[U]:
+        return self._driver.gather(flow, function)
+
+    def collect(self, flow: Flow[T]) -> Iterator[T]:
+        if not flow.is_shut():
+            with input_errors_unwrapped():
+                rows = self._run(
+                    flow, lambda some: _pack((0, 0, e) for e in some), _CARRIER
+                ).collect()
+            yield from (wire.loads(row.element) for row in rows)
+
+    def _here(self, flow: Flow[T]) -> Flow[T]:
+        """A flow on the executors, though it may have been gathered on the driver."""
+        return flow if flow.engine is self else self.spread(list(flow.collect()))
+
+    def _run(self, flow: Flow[Any], finish: Pipe, schema: Any) -> DataFrame:
+        (frame, unpack), steps = flow.origin, flow.bound_steps()
+
+        def task(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+            yield from finish(
+                made for element in unpack(batches) for made in run_steps(steps, element)
+            )
+
+        return (frame.limit(0) if flow.is_shut() else frame).mapInArrow(task, schema)
+
+
+def _pack(elements: Iterable[tuple[int, int, Any]]) -> Iterator[pa.RecordBatch]:
+    """(part, side, element) triples as the rows that the JVM carries, a few megabytes a batch."""
+    rows: list[tuple[int, int, bytes]] = []
+    size = 0
+    for part, side, element in elements:
+        rows.append((int(part), side, wire.dumps(element)))
+        size += len(rows[-1][2])
+        if size > 1 << 22:
+            yield pa.record_batch(list(zip(*rows, strict=True)), schema=_CARRIER_SCHEMA)
+            rows, size = [], 0
+    if rows:
+        yield pa.record_batch(list(zip(*rows, strict=True)), schema=_CARRIER_SCHEMA)
+
+
+def _pack_side(side: int, pairs: Iterator[tuple[int, Any]]) -> Iterator[pa.RecordBatch]:
+    return _pack((part, side, batch) for part, batch in pairs)
+
+
+def _rows(batches: Iterator[pa.RecordBatch]) -> Iterator[tuple[int, int, bytes]]:
+    for batch in batches:
+        yield from zip(*(column.to_pylist() for column in batch.columns), strict=True)
+
+
+def _unpack(batches: Iterator[pa.RecordBatch]) -> Iterator[Any]:
+    return (wire.loads(data) for _, _, data in _rows(batches))
+
+
+def _groups(batches: Iterator[pa.RecordBatch]) -> Iterator[tuple[int, list[tuple[int, bytes]]]]:
+    for part, rows in itertools.groupby(_rows(batches), key=lambda row: row[0]):
+        yield part, [(side, data) for _, side, data in rows]
+
+
+def _of_side(side: int, tagged: list[tuple[int, bytes]]) -> Iterator[Any]:
+    return (wire.loads(data) for tag, data in tagged if tag == side)

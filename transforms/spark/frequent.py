@@ -1,0 +1,31 @@
+"""Frequent items as a Spark function."""
+
+from typing import Any
+
+from pyspark.sql import DataFrame
+from pyspark.sql.types import BooleanType
+
+from motherlode.sketches.frequency.frequent_items import RESULT_COLUMNS, FrequentItems
+from motherlode.transforms.plans import frequent
+from motherlode.transforms.plans.summaries import results
+from motherlode.transforms.spark import columns
+from motherlode.transforms.spark.engine import SparkEngine
+
+
+def frequent_items(
+    frame: DataFrame, support: float | None = None, *, exact: bool = False, **parameters: Any
+) -> DataFrame:
+    """A row for each frequent item: its columns, `estimate`, `lower` and `upper`.
+
+    Takes the arguments of `sketches.FrequentItems`. Each task summarises its own rows, so only
+    summaries are shuffled. The result is lazy unless `exact`, which runs its passes at the call.
+    """
+    summary = FrequentItems(support, **parameters)
+    frame = columns.select(frame, summary.reads)
+    item = summary.item_among(frame.columns)
+    counts = dict.fromkeys(RESULT_COLUMNS[:3], columns.count_type(frame, summary.weight))
+    proof = {"certain": BooleanType()} if summary.top else {}
+    schema = columns.result_schema(frame, summary.by + item, counts | proof, RESULT_COLUMNS)
+    engine = SparkEngine(frame.sparkSession)
+    answers = frequent.frequent_items(engine.batches(frame), summary, exact)
+    return engine.frame(answers.map(results), schema)
