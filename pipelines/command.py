@@ -133,7 +133,7 @@ def _overview(jobs: dict[str, Job[Any]]) -> _Parser:
 
 
 class _Version(argparse.Action):
-    def __call__(self, parser: argparse.ArgumentParser, *_: Any) -> None:  # type: ignore[override]
+    def __call__(self, parser: argparse.ArgumentParser, *_: Any) -> None:
         from importlib.metadata import version
 
         print(f"motherlode {version('motherlode')}")

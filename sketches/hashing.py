@@ -107,7 +107,8 @@ def _fold(word: U64, factor: U64) -> U64:
 
 @inline
 def _mix(check: U64, hashed: U64) -> tuple[U64, U64]:
-    """Three Feistel rounds."""
+    """Four Feistel rounds. With three, `check` is uneven when only `hashed` varies."""
+    check ^= _fold(hashed, _ROOT_11)
     hashed ^= _fold(check, _ROOT_2)
     check ^= _fold(hashed, _ROOT_3)
     hashed ^= _fold(check, _ROOT_5)

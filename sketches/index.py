@@ -135,7 +135,10 @@ def _find(table: Table, size: int, prints: Array, entries: Array) -> None:
             prefetch_slot(table, prints[row + 32, 0])
             likely_entry(table, size, prints[row + 16, 0])
         slot = prints[row, 0] & mask
-        while (entry := table.slots[slot]) != _FREE:
+        while True:
+            entry = table.slots[slot]
+            if entry == _FREE:
+                break
             if (
                 table.prints[entry, 0] == prints[row, 0]
                 and table.prints[entry, 1] == prints[row, 1]

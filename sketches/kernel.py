@@ -20,6 +20,7 @@ from numba.extending import intrinsic
 
 Array = np.ndarray[Any, Any]
 U64 = np.uint64
+I64: Any = np.int64  # to Numba, the same type as `int`
 
 COMPILING = logging.getLogger("motherlode.compiling")
 _OPTIONS = {"nogil": True, "_nrt": False, "error_model": "numpy"}
@@ -150,7 +151,7 @@ def wide_product(_: Any, left: Any, right: Any) -> Any:
         words = builder.trunc(product, word), builder.trunc(builder.lshr(product, wide(64)), word)
         return context.make_tuple(builder, signature.return_type, words)
 
-    return types.UniTuple(types.uint64, 2)(left, right), build
+    return numba.types.UniTuple(types.uint64, 2)(left, right), build
 
 
 @intrinsic

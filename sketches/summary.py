@@ -127,4 +127,4 @@ _DAMAGE = (
 
 
 def _from_bytes(data: bytes) -> Summary:
-    return Summary.from_bytes(data)  # type: ignore[type-abstract]
+    return Summary.from_bytes(data)

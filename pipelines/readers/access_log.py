@@ -17,6 +17,7 @@ from motherlode.pipelines.readers.spans import (
     find,
     find_either,
     is_line_end,
+    note_record,
     skip_blanks,
 )
 from motherlode.pipelines.readers.stream import TextStream
@@ -41,7 +42,9 @@ class AccessLog(TextLayout):
         return _scan(block, start, end, places, np.empty((len(COLUMNS), 2), np.int64), found)
 
     def _explain(self, fault: int) -> str:
-        return f"the line is cut off or is no access log line: its {COLUMNS[fault - 1]} is missing or not closed"
+        return (
+            f"the line is cut off or is no access log line: it breaks at its {COLUMNS[fault - 1]}"
+        )
 
 
 @kernel
@@ -51,10 +54,11 @@ def _scan(
     row = 0
     while position < end:
         start = skip_blanks(block, position)
-        if not is_line_end(byte_at(block, start)):
+        stop = find(block, start, LF)
+        if start < stop:
             for field in range(len(fields)):
                 _put(fields, field, NULL, 0)
-            found.records[row], found.faults[row] = position, _line(block, start, fields) + 1
+            note_record(found, row, position, stop, _line(block, start, fields) + 1)
             for field in range(len(fields)):
                 if columns[field] >= 0:
                     first, last = fields[field, 0], fields[field, 1]
@@ -62,7 +66,7 @@ def _scan(
                     found.starts[columns[field], row] = NULL if is_dash else first
                     found.ends[columns[field], row] = last
             row += 1
-        position = find(block, start, LF) + 1
+        position = stop + 1
     return row
 
 

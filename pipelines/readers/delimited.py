@@ -36,8 +36,6 @@ class Delimited(TextLayout):
         )
 
     def _explain(self, fault: int) -> str:
-        if fault == scanner.OTHER_HEADER:
-            return "the columns change here"
         if fault < 0:
             return "a quoted cell does not end in a quote and a separator within 16 MB"
         return f"the row has {fault} cell{'s' * int(fault != 1)}, but there are {self.dialect.cells} columns"

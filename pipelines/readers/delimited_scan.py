@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from motherlode.pipelines.readers.spans import (
     LF,
+    OTHER_HEADER,
     QUOTE,
     SPACE,
     Spans,
@@ -15,13 +16,14 @@ from motherlode.pipelines.readers.spans import (
     find,
     holds,
     is_line_end,
+    note_record,
     skip_blanks,
 )
 from motherlode.sketches.kernel import U64, Array, inline, kernel, match_64_bytes, trailing_zeros
 
 LONGEST_QUOTED_CELL = 1 << 24
 # A positive fault is the number of cells in a ragged row.
-BROKEN_QUOTES, UNCLOSED_QUOTE, OTHER_HEADER = -1, -2, -3
+BROKEN_QUOTES, UNCLOSED_QUOTE = -1, -2
 _HASH = ord("#")
 
 
@@ -126,7 +128,7 @@ def scan(
             elif cells != dialect.cells:
                 fault = cells
             is_skipped = (is_empty and cells > 1) or holds(block, position, stop, header)
-        found.records[U64(row)], found.faults[U64(row)] = position, fault
+        note_record(found, row, position, stop, fault)
         row += not is_skipped
         position = stop + 1
     return row

@@ -46,8 +46,8 @@ def _read(text: str, delimiter: str, hints: Hints) -> tuple[tuple[float, ...], H
         return (), Header(delimiter, list(hints.names))
     width = Counter(len(row.cells) for row in reversed(filled)).most_common(1)[0][0]
     if hints.names:
-        agreeing = sum(len(row.cells) == len(hints.names) for row in filled)
-        return (agreeing,), Header(delimiter, list(hints.names))
+        fitting = sum(len(row.cells) == len(hints.names) for row in filled)
+        return (fitting,), Header(delimiter, list(hints.names))
     wanted = {loosely(name) for name in hints.wanted}
     header = next(
         (
@@ -71,8 +71,10 @@ def _is_title(row: _Row, following: _Row | None, width: int, wanted: set[str]) -
         return False
     if row.filled == 1 and row.cells[0].strip():
         return width > 1 or (bool(wanted) and not following.filled)
-    is_set_apart = not following.filled or row.cells[0].startswith("#") or bool(wanted)
-    return is_set_apart and (len(row.cells) != width or row.filled <= width // 2)
+    is_odd, is_sparse = len(row.cells) != width, row.filled < width
+    if not following.filled or row.cells[0].startswith("#"):
+        return is_odd or (is_sparse and bool(wanted))
+    return bool(wanted) and (is_odd or row.filled <= width // 2)
 
 
 def _rows(text: str, delimiter: str) -> list[_Row]:

@@ -19,6 +19,7 @@ from motherlode.pipelines.readers.spans import (
     find_either,
     holds,
     is_line_end,
+    note_record,
     skip_blanks,
 )
 from motherlode.sketches.kernel import U64, Array, inline, kernel
@@ -157,13 +158,13 @@ def scan(block: Array, position: int, end: int, trie: Trie, stack: Array, found:
     row = 0
     while position < end:
         start = skip_blanks(block, position)
-        if not is_line_end(byte_at(block, start)):
+        stop = find(block, start, LF)
+        if start < stop:
             for column in range(len(found.starts)):
                 found.starts[column, row], found.ends[column, row] = NULL, 0
-            found.records[row] = position
-            found.faults[row] = _line(block, start, trie, stack, found, row)
+            note_record(found, row, position, stop, _line(block, start, trie, stack, found, row))
             row += 1
-        position = find(block, start, LF) + 1
+        position = stop + 1
     return row
 
 

@@ -25,12 +25,12 @@ class Source:
     """The first file that holds anything says what the columns are."""
 
     def __init__(self, inputs: Sequence[File] | pa.Table, hints: Hints) -> None:
-        self.hints = hints
+        self.hints, self._opened = hints, dict[File, Layout]()
         if isinstance(inputs, pa.Table):
             self.first: Layout = InMemory(inputs)
-            self.files, self._opened = [self.first.file], {self.first.file: self.first}
+            self.files = [self.first.file]
             return
-        self.files, self._opened = list(inputs), {}
+        self.files = list(inputs)
         for file in self.files:
             self.first = self._layout(file)
             if self.first.columns:

@@ -23,18 +23,22 @@ from motherlode.sketches.kernel import (
 PADDING = 128
 LF, CR, TAB, SPACE, QUOTE, BACKSLASH = b'\n\r\t "\\'
 NULL = -1  # the start of a cell that is missing
+OTHER_HEADER = -9  # a fault that no later record can be read past
 
 
 class Spans(NamedTuple):
     starts: Array  # [column, row]
     ends: Array  # negative if the cell holds escapes
-    records: Array  # where each row starts
+    records: Array  # [row]: where it starts and ends
     faults: Array  # by row: zero, or a code that the scanner's format explains
 
 
 def new_spans(columns: int, rows: int) -> Spans:
-    cells = (buffers.scratch(columns * rows, np.int32).reshape(columns, rows) for _ in range(2))
-    return Spans(*cells, buffers.scratch(rows, np.int32), buffers.scratch(rows, np.int32))
+    starts, ends = (
+        buffers.scratch(columns * rows, np.int32).reshape(columns, rows) for _ in range(2)
+    )
+    records = buffers.scratch(2 * rows, np.int32).reshape(rows, 2)
+    return Spans(starts, ends, records, buffers.scratch(rows, np.int32))
 
 
 def padded(*pieces: Array | bytes) -> Array:
@@ -76,6 +80,12 @@ def _copy(block: Array, starts: Array, offsets: Array, data: Array) -> None:
             to, start = to + 32, start + 32
             if to >= end:
                 break
+
+
+@inline
+def note_record(found: Spans, row: int, start: int, end: int, fault: int) -> None:
+    found.records[U64(row), 0], found.records[U64(row), 1] = start, end
+    found.faults[U64(row)] = fault
 
 
 @inline

@@ -106,30 +106,24 @@ class TextLayout(Layout):
         found = spans.new_spans(len(columns), int(most_rows))
         count = self._scan(block, start, end, columns, found)
         records, codes = found.records[:count], found.faults[:count]
-        undecoded = _undecoded_rows(block[start:end], records - start)
-        faulty = np.flatnonzero(codes)
-        found.starts[:, faulty] = found.starts[:, undecoded] = spans.NULL
-        batch = pa.record_batch(
-            [self._column(block, found, n, count) for n in range(len(columns))], list(columns)
-        )
 
         def describe(rows: Array) -> Iterator[tuple[Place, str]]:
-            line, position = first.number, 0
-            for row in rows.tolist():
-                line, position = (
-                    line + spans.count_lines(block, position, int(records[row])),
-                    int(records[row]),
-                )
-                text = block[position : records[row + 1] if row + 1 < count else end].tobytes()
-                yield (
-                    first._replace(number=line),
-                    text.rstrip(b"\r\n").decode(errors="backslashreplace"),
-                )
+            line, counted = first.number, 0
+            for position, stop in records[rows].tolist():
+                line, counted = line + spans.count_lines(block, counted, position), position
+                text = block[position:stop].tobytes().decode(errors="backslashreplace")
+                yield first._replace(number=line), text
 
-        wrong_encoding = undecoded, lambda _: self.stream.wrong_encoding()
-        return Decoded(
-            batch, describe, [wrong_encoding, (faulty, lambda row: self._explain(codes[row]))]
-        )
+        undecoded, faulty = _undecoded_rows(block[:end], records), np.flatnonzero(codes)
+        for place, _ in describe(faulty[codes[faulty] == spans.OTHER_HEADER]):
+            raise InputError(f"{where(self.file, place)}: the columns change here; split the file")
+        found.starts[:, faulty] = found.starts[:, undecoded] = spans.NULL
+        cells = [self._column(block, found, number, count) for number in range(len(columns))]
+        faults = [
+            (undecoded, lambda _: self.stream.wrong_encoding()),
+            (faulty, lambda row: self._explain(int(codes[row]))),
+        ]
+        return Decoded(pa.record_batch(cells, list(columns)), describe, faults)
 
     def _column(self, block: Array, found: Spans, number: int, count: int) -> pa.Array:
         starts, ends = found.starts[number, :count], found.ends[number, :count]
@@ -155,7 +149,8 @@ def _undecoded_rows(text: Array, records: Array) -> Array:
             # A bad byte and only a bad byte changes on a round trip that replaces it with "?".
             mended = text.tobytes().decode(errors="surrogateescape").encode(errors="replace")
             changed = np.flatnonzero(np.frombuffer(mended, np.uint8) != text)
-            return np.unique(np.searchsorted(records, changed[changed >= records[0]], "right") - 1)
+            before_start, before_end = np.searchsorted(changed, records.T)
+            return np.flatnonzero(before_end > before_start)
     return np.zeros(0, np.int64)
 
 

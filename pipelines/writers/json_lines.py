@@ -5,6 +5,7 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import types
@@ -20,7 +21,7 @@ def write_json_lines(batches: Iterable[pa.RecordBatch], sink: Any) -> None:
         if len(batch):
             lines = _join(to_json(batch.to_struct_array()), "\n")
             offsets, data = buffers.offsets_and_bytes(lines)
-            sink.write(memoryview(data[offsets[0] : offsets[-1]]))
+            sink.write(data[offsets[0] : offsets[-1]].data)
 
 
 def to_json(column: pa.Array) -> pa.Array:
@@ -41,16 +42,13 @@ def to_json(column: pa.Array) -> pa.Array:
         )
         encoded = pc.if_else(column.is_valid(), encoded, None)
     elif types.is_nested(kind):
-        inner = (
-            pa.struct([kind.key_field, kind.item_field]) if types.is_map(kind) else kind.value_type
-        )
-        lists = column.cast(pa.list_(inner)).cast(pa.large_list(inner))
-        values = pa.LargeListArray.from_arrays(
-            pa.array(buffers.values(lists.offsets)), to_json(lists.values)
-        )
-        encoded = pc.if_else(
-            column.is_valid(), _join("[", pc.binary_join(values, pa.scalar(",", _TEXT)), "]"), None
-        )
+        if types.is_map(kind):
+            column = column.cast(pa.list_(pa.struct([kind.key_field, kind.item_field])))
+        lengths = buffers.values(pc.list_value_length(column).fill_null(0))
+        offsets = np.concatenate([[0], lengths.cumsum()])
+        values = pa.LargeListArray.from_arrays(offsets, to_json(pc.list_flatten(column)))
+        listed = _join("[", pc.binary_join(values, pa.scalar(",", _TEXT)), "]")
+        encoded = pc.if_else(column.is_valid(), listed, None)
     elif types.is_floating(kind):
         text = column.cast(pa.float64()).cast(_TEXT) if kind == pa.float16() else column.cast(_TEXT)
         encoded = pc.if_else(pc.is_finite(column.cast(pa.float64())), text, _join('"', text, '"'))

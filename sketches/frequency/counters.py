@@ -41,7 +41,7 @@ class Counted(NamedTuple):
     floors: Array
 
     def only(self, entries: Array) -> "Counted":
-        return Counted(*(column[entries] for column in self[:4]), self.totals, self.floors)
+        return self._replace(**{name: getattr(self, name)[entries] for name in self._fields[:4]})
 
     def to_state(self) -> dict[str, Any]:
         """All but the fingerprints. One group needs no column of its numbers."""

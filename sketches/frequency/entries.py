@@ -9,8 +9,6 @@ the floor.
 
 from typing import NamedTuple
 
-import numpy as np
-
 from motherlode.sketches.index import (
     Table,
     find_or_add,
@@ -19,7 +17,7 @@ from motherlode.sketches.index import (
     prefetch_slot,
     rebuild,
 )
-from motherlode.sketches.kernel import U64, Array, inline, kernel, prefetch
+from motherlode.sketches.kernel import I64, U64, Array, inline, kernel, prefetch
 
 GROUP_STRIDE = U64(0x9E3779B97F4A7C15)  # an entry's hash is its item's plus group × this
 
@@ -102,5 +100,5 @@ def evict(table: Table, entries: Entries, size: int, floors: Array, spared: Arra
         kept += U64((count + missed > floors[U64(group)]) | is_spared)
     for entry in range(kept, U64(size)):
         entries.counts[entry] = 0
-    rebuild(table, np.int64(kept))
-    return np.int64(kept)
+    rebuild(table, I64(kept))
+    return I64(kept)

@@ -9,7 +9,7 @@ least k+1 counters, so after any updates and merges the floor is at most N/(k+1)
 import numpy as np
 
 from motherlode.sketches.frequency.entries import Entries
-from motherlode.sketches.kernel import U64, Array, inline, kernel
+from motherlode.sketches.kernel import I64, U64, Array, inline, kernel
 
 
 @kernel
@@ -57,7 +57,7 @@ def _lowest_floor(uppers: Array, floor: int, counters: int) -> int:
     high = floor
     while _count_above(uppers, high) > counters:
         low = high
-        high += np.int64(min(step, U64(2**63 - 1 - high)))
+        high += I64(min(step, U64(2**63 - 1 - high)))
         step *= U64(2)
     while high - low > 1:
         middle = low + (high - low) // 2

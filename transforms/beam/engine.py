@@ -1,5 +1,6 @@
 """The dataflow on Beam. A plan becomes one graph, which runs when its result is collected."""
 
+import contextlib
 import itertools
 import logging
 import tempfile
@@ -129,8 +130,8 @@ class BeamEngine(Engine):
                 with FileSystems.open(file.path) as source:
                     yield wire.loads(source.read())
         finally:
-            if FileSystems.exists(folder) or FileSystems.get_scheme(folder):
-                FileSystems.delete([FileSystems.join(folder, "")])
+            with contextlib.suppress(OSError):  # on an object store, no file means no folder
+                FileSystems.delete([FileSystems.join(folder, "") if shared else folder])
 
     def _named(self, operation: str, transform: beam.PTransform) -> Any:
         return f"{operation}{next(self._stages)}" >> transform

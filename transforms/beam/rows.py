@@ -17,11 +17,11 @@ ROWS_PER_BATCH = 1 << 15
 
 
 def is_batch(element: Any) -> bool:
-    return _is_batch_type(type(element))
+    return _is_batch_type(element.__class__)
 
 
 @functools.cache
-def _is_batch_type(kind: type) -> bool:
+def _is_batch_type(kind: Any) -> bool:
     return hasattr(kind, "__arrow_c_stream__") or hasattr(kind, "__arrow_c_array__")
 
 
@@ -52,7 +52,7 @@ def _field_names(row: Any) -> Sequence[str] | None:
         return list(row)
     if dataclasses.is_dataclass(row):
         return [field.name for field in dataclasses.fields(row)]
-    return getattr(row, "_fields", None)  # a named tuple or a beam.Row
+    return list(row.as_dict()) if isinstance(row, beam.Row) else getattr(row, "_fields", None)
 
 
 def _root(name: str, fields: Sequence[str]) -> str:

@@ -33,7 +33,7 @@ class Work:
         self._stopped = False
         self._lock = threading.Lock()
 
-    def run(self, workers: int, consume: Callable[[int, Any], None]) -> None:
+    def run(self, workers: int, consume: Callable[[int, Any], object]) -> None:
         """Call `consume(worker, element)` for every element, from that worker's thread."""
         if workers == 1:
             self._work(0, consume)
@@ -50,7 +50,7 @@ class Work:
     def stop(self) -> None:
         self._stopped = True
 
-    def _work(self, worker: int, consume: Callable[[int, Any], None]) -> None:
+    def _work(self, worker: int, consume: Callable[[int, Any], object]) -> None:
         while task := self._next_task(worker):
             while self._advance(task, worker, consume):
                 pass
@@ -66,7 +66,7 @@ class Work:
                     return self._running[-1]
             return self._running[worker % len(self._running)] if self._running else None
 
-    def _advance(self, task: _Task, worker: int, consume: Callable[[int, Any], None]) -> bool:
+    def _advance(self, task: _Task, worker: int, consume: Callable[[int, Any], object]) -> bool:
         try:
             with task.lock:
                 place = task.number, task.taken

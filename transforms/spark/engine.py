@@ -59,7 +59,11 @@ class SparkEngine(Engine):
         """A user's DataFrame as a flow. Select the needed columns first."""
         if frame.isStreaming:
             raise InputError("this function takes a bounded DataFrame; call it in foreachBatch")
-        return Flow(self, _Origin(frame, iter))
+        names = frame.columns  # mapInArrow cannot take a name with a dot in it
+        plain = frame.toDF(*(f"c{position}" for position in range(len(names))))
+        return Flow(
+            self, _Origin(plain, lambda some: (batch.rename_columns(names) for batch in some))
+        )
 
     def frame(self, flow: Flow[pa.RecordBatch], schema: StructType) -> DataFrame:
         """A flow of batches as a DataFrame, which takes their columns by position."""

@@ -1,6 +1,7 @@
 """The SparkSession of a job that was not given one."""
 
 import os
+import re
 import shlex
 import shutil
 import sys
@@ -24,7 +25,8 @@ def job_session(arguments: Sequence[str], workers: int | None) -> SparkSession:
     if not (os.environ.get("JAVA_HOME") or shutil.which("java")):
         raise InputError("the spark engine needs Java 17 or later; install it, or set JAVA_HOME")
     if "PYSPARK_GATEWAY_PORT" not in os.environ:  # else spark-submit has started the JVM
-        is_local = not any("master" in argument for argument in arguments)
+        given = " ".join(arguments)
+        is_local = "master" not in given or re.search(r"master[ =]local", given)
         defaults = ["--driver-java-options", f'-Dlog4j2.configurationFile="{_QUIET_LOG.as_uri()}"']
         settings = ["spark.ui.showConsoleProgress=false"]
         if is_local:

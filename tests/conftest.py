@@ -1,0 +1,93 @@
+import json
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from motherlode.pipelines import command
+
+# Seeded, and without deadlines: the first example may compile a kernel.
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=100,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+ROOT = Path(__file__).parent.parent
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests that need Spark share one process, and so one session."""
+    for item in items:
+        engine = getattr(item, "callspec", None) and item.callspec.params.get("engine")
+        if "spark" in item.fixturenames or engine == "spark":
+            item.add_marker(pytest.mark.xdist_group("spark"))
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """Public data sets, which are kept beside the checkout."""
+    folder = ROOT.parent / "shared" / "data"
+    if not folder.is_dir():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"no data in {folder}")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def spark():
+    from motherlode.transforms.spark.session import job_session
+
+    session = job_session(["--master", "local[2,2]"], workers=None)  # a task may be tried twice
+    yield session
+    session.stop()
+
+
+@pytest.fixture(params=["local", "beam", "spark"])
+def engine(request):
+    """Each engine's name, ready to run a job."""
+    if request.param == "spark":
+        request.getfixturevalue("spark")
+    return request.param
+
+
+@pytest.fixture
+def pipeline():
+    """Beam's default runner would try to download another."""
+    import apache_beam as beam
+
+    return beam.Pipeline("FnApiRunner", argv=[])
+
+
+class Outcome(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+    @property
+    def rows(self):
+        assert self.status == 0, self.err
+        return [json.loads(line) for line in self.out.split("\n") if line]
+
+    @property
+    def refusal(self):
+        """The one line of a refusal, which prints no rows."""
+        (line,) = [line for line in self.err.splitlines() if not line.startswith("Compiling")]
+        assert (self.status, self.out) == (2, "")
+        return line
+
+
+@pytest.fixture
+def motherlode(capsys):
+    """Run a command line in this process."""
+
+    def run(*arguments):
+        return Outcome(command.run([str(word) for word in arguments]), *capsys.readouterr())
+
+    return run

@@ -1,0 +1,194 @@
+import bz2
+import csv
+import gzip
+import io
+
+import pyarrow as pa
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from motherlode.pipelines.readers import text
+from motherlode.sketches import InputError
+from tests.pipelines.reading import read, read_past_faults
+
+CLEAN = "host,code,note\nalpha,007,fine\nbeta,2,\nalpha,3,é\n"
+ROWS = [("alpha", "007", "fine"), ("beta", "2", ""), ("alpha", "3", "é")]
+COLUMNS = ["host", "code", "note"]
+CELL = st.text(alphabet='ab,;" \r\né\0', max_size=6)
+
+
+@given(
+    st.lists(st.tuples(CELL, CELL, CELL).filter(any), max_size=25),
+    st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+    st.sampled_from(["\n", "\r\n", "\r"]),
+    st.sampled_from(",;\t"),
+    st.booleans(),
+)
+def test_what_the_csv_module_writes_is_read_back(
+    saved, cuts, rows, quoting, line_end, delimiter, is_closed
+):
+    written = io.StringIO()
+    csv.writer(written, delimiter=delimiter, quoting=quoting, lineterminator=line_end).writerows(
+        [COLUMNS, *rows]
+    )
+    if (
+        quoting == csv.QUOTE_MINIMAL
+        and line_end != "\r\n"
+        and set("\r\n") & set(str.join("", sum(rows, ())))
+    ):
+        return  # some Python versions quote only the characters of their own line end
+    rows = [
+        row
+        for row in rows
+        if delimiter != "\t" or quoting == csv.QUOTE_ALL or "".join(row).strip(" ")
+    ]
+    path = saved("t.csv", written.getvalue().removesuffix("" if is_closed else line_end))
+    assert read(path, COLUMNS) == rows
+    assert read(path, ["note", "host"]) == [(row[2], row[0]) for row in rows]
+
+
+@given(st.text(alphabet='ab,"\n\r ', max_size=120))
+def test_broken_text_reads_the_same_however_it_is_cut(saved, monkeypatch, body):
+    path = saved("t.csv", "x,y\n" + body)
+    whole = read_past_faults(path, ["x", "y"], delimiter=",")
+    with monkeypatch.context() as patch:
+        patch.setattr("motherlode.pipelines.readers.stream.CHUNK_BYTES", 5)
+        patch.setattr("motherlode.pipelines.readers.source._SMALLEST_SPLIT", 11)
+        assert read_past_faults(path, ["x", "y"], delimiter=",") == whole
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "\ufeff" + CLEAN,
+        CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\n\n").replace("beta", " \t\nbeta"),
+        CLEAN.replace("beta", ",,\nbeta"),
+        CLEAN.replace(",", ";"),
+        CLEAN.replace(",", "|"),
+        CLEAN.replace(",", ", "),
+        "sep=;\n" + CLEAN.replace(",", ";"),
+        "Monthly report\n\n" + CLEAN,
+        "Monthly report,,\nExported,2024,\n,,\n" + CLEAN,
+        "# made by a script, today\n" + CLEAN,
+        CLEAN.replace("host,code", " HOST ,Code"),
+        CLEAN.replace("\n", ",\n"),
+        CLEAN.replace("beta", "host,code,note\nbeta"),
+    ],
+    ids=repr,
+)
+def test_a_file_as_people_save_it_gives_the_clean_rows(saved, cuts, content):
+    assert read(saved("t.csv", content), COLUMNS) == ROWS
+
+
+def test_a_single_column_is_not_split_at_signs_in_its_values(saved):
+    assert read(saved("t.csv", "agent\na;b\nc;d\ne;f\n"), ["agent"]) == [
+        ("a;b",),
+        ("c;d",),
+        ("e;f",),
+    ]
+
+
+def test_a_value_is_never_mistaken_for_the_header(saved):
+    with pytest.raises(InputError, match='no column "beta"'):
+        read(saved("t.csv", CLEAN), ["beta"])
+
+
+def test_names_delimiter_and_null_describe_a_bare_file(saved):
+    path = saved("t.dat", "\ufeffa NA\nb 2\n")
+    assert read(path, ["y", "x"], names="x,y", delimiter=" ", null="NA") == [
+        (None, "a"),
+        ("2", "b"),
+    ]
+
+
+def test_a_tsv_may_hold_stray_quotes(saved, cuts):
+    path = saved("t.tsv", 'x\ty\n"a" b\t5" disk\n"c\td"\te\n"open\tf\n')
+    assert read(path) == [('"a" b', '5" disk'), ("c\td", "e"), ('"open', "f")]
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-8-sig"])
+def test_another_encoding_is_read_when_named(saved, cuts, encoding):
+    assert read(saved("t.csv", CLEAN.encode(encoding)), encoding=encoding) == ROWS
+
+
+@pytest.mark.parametrize(
+    ("stored", "named", "line"),
+    [("cp1252", "utf-8", 4), ("utf-16", "utf-8", 1), ("utf-8", "ascii", 4)],
+)
+def test_a_wrong_encoding_names_the_line(saved, cuts, stored, named, line):
+    with pytest.raises(
+        InputError, match=rf"t\.csv, line {line}: the text is not {named}.*--encoding"
+    ):
+        read(saved("t.csv", CLEAN.encode(stored)), ["host"], encoding=named)
+
+
+@pytest.mark.parametrize(
+    ("suffix", "compress"),
+    [
+        ("gz", gzip.compress),
+        ("bz2", bz2.compress),
+        ("zst", lambda data: pa.compress(data, "zstd", asbytes=True)),
+    ],
+)
+def test_an_archive_is_read_in_all_its_members_and_refused_if_cut(saved, suffix, compress):
+    body = "".join(f"h{n},{n},x\n" for n in range(40_000)).encode()
+    archive = compress(CLEAN.encode()) + compress(body)
+    assert len(read(saved(f"t.csv.{suffix}", archive))) == 40_003
+    for cut in (len(archive) - 3, len(archive) // 2, 12):
+        with pytest.raises(InputError, match=rf"t\.csv\.{suffix}.*cut short"):
+            read_past_faults(saved(f"t.csv.{suffix}", archive[:cut]))
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+def test_bad_rows_are_named_by_line_and_cost_no_other_row(saved, cuts, line_end):
+    lines = [
+        "x,y",
+        '"two',
+        'lines",1',
+        "",
+        "short",
+        "a,2",
+        'b,"open',
+        "c,3",
+        'd,"4"',
+        "e,5,6",
+        'f,"',
+    ]
+    path = saved("t.csv", line_end.join(lines))
+    with pytest.raises(InputError, match=r"t\.csv, line 5: the row has 1 cell, but there are 2"):
+        read(path)
+    rows, aside = read_past_faults(path)
+    assert [y for _, y in rows] == ["1", "2", "3", "4"]
+    assert [(bad["line"], bad["record"]) for bad in aside] == [
+        (n, lines[n - 1]) for n in (5, 7, 10, 11)
+    ]
+
+
+def test_a_record_past_the_limit_is_refused(saved, monkeypatch):
+    monkeypatch.setattr(text, "LONGEST_RECORD", 1 << 21)
+    with pytest.raises(InputError, match="line 2: a record is longer"):
+        read(saved("t.txt", "a\n" + "b" * (1 << 23)), ["line"])
+
+
+def test_plain_lines_keep_their_signs_and_lose_blank_ones(saved, cuts):
+    assert read(saved("t.txt", '\ufeffa,"b\r\n\n# c\t\nlast')) == [('a,"b',), ("# c\t",), ("last",)]
+
+
+ZEEK = (
+    "#separator \\x09\n#empty_field\t(empty)\n#unset_field\t-\n"
+    "#fields\tid.orig_h\tservice\n#types\taddr\tstring\n"
+)
+
+
+def test_zeek_logs_have_nulls_and_may_repeat_their_header(saved, cuts):
+    path = saved("conn.log", f'{ZEEK}a\t-\n#close\tnow\n{ZEEK}"b\t(empty)\n')
+    assert read(path) == [("a", None), ('"b', "")]
+
+
+def test_zeek_logs_joined_with_other_columns_are_refused_even_past_bad_records(saved, cuts):
+    path = saved("conn.log", f"{ZEEK}a\tb\n#fields\tservice\tid.orig_h\nb\ta\n")
+    for reading in (read, read_past_faults):
+        with pytest.raises(InputError, match="line 7: the columns change here"):
+            reading(path)

@@ -1,0 +1,100 @@
+import datetime as dt
+import ipaddress
+
+import pyarrow as pa
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from motherlode.pipelines.readers.addresses import in_networks
+from motherlode.sketches import InputError
+from tests.pipelines.reading import read
+
+TYPED = pa.table(
+    {
+        "id": ["a", "b", "c", "d"],
+        "status": pa.array([200, 404, 1000, None], "int16"),
+        "path": pa.array(["/x=1", "/in y", None, ""]).dictionary_encode(),
+        "ip": ["10.0.0.1", "192.168.1.9", "2001:db8::1", "host"],
+        "at": [dt.datetime(2024, 4, day, 12) for day in (18, 19, 20, 21)],
+    }
+)
+AS_TEXT = pa.table({name: TYPED[name].cast(pa.string()) for name in TYPED.column_names})
+
+
+@pytest.mark.parametrize("table", [TYPED, AS_TEXT], ids=["typed", "text"])
+@pytest.mark.parametrize(
+    ("where", "kept"),
+    [
+        ("status=404", "b"),
+        ("Status == 404", "b"),
+        ("status!=404", "acd"),
+        ("status=99999", ""),
+        ("status=", "d"),
+        ("status<404", "a"),
+        ("status >= 404", "bc"),
+        ("status>403.5", "bc"),
+        ("status in 200, 1000", "ac"),
+        ("status~^.0.$", "ab"),
+        ("path=/x=1", "a"),
+        ("path='/in y'", "b"),
+        ("path=", "cd"),
+        ("path~y$", "b"),
+        ("id>b", "cd"),
+        ("ip in 10.0.0.0/8,2001:db8::/32,host", "acd"),
+        ("at>=2024-04-20", "cd"),
+        ("at<2024-04-19T13:30+02:00", "a"),
+        (["status>200", "ip~^1"], "b"),
+    ],
+)
+def test_a_condition_keeps_the_rows_that_match(table, where, kept):
+    assert "".join(name for (name,) in read(table, ["id"], where=where)) == kept
+
+
+def test_times_in_logs_compare_as_times():
+    table = pa.table(
+        {"at": ["19/Apr/2024:01:00:00 +0200", "1713484800.5", "2024-04-19 00:00:00,25", None]}
+    )
+    assert read(table, where="at>2024-04-19T00:00:00.3Z") == [("1713484800.5",)]
+
+
+@pytest.mark.parametrize(
+    ("where", "reason"),
+    [
+        ("status", "cannot read the condition"),
+        ("status<>3", "cannot read the condition"),
+        ("stats=1", 'did you mean "status"'),
+        ("status=abc", 'cannot test "status = abc"'),
+        ("path~(", "cannot test"),
+        ("ip in 10.0.0.0/99", "not an IP network"),
+        ("at>03/04/2024", "a time like 2024-04-19"),
+        ("ip>5", "row 1: \"ip\" holds '10.0.0.1', which cannot be compared"),
+    ],
+)
+def test_a_condition_that_cannot_be_tested_says_why(where, reason):
+    with pytest.raises(InputError, match=reason):
+        read(TYPED, ["id"], where=where)
+
+
+@given(
+    st.ip_addresses(),
+    st.integers(0, 32),
+    st.lists(st.ip_addresses().map(str) | st.text("01f:.", max_size=12)),
+)
+def test_networks_hold_what_the_ipaddress_module_says(address, prefix, others):
+    network = ipaddress.ip_network(
+        (address, prefix * (1 if address.version == 4 else 4)), strict=False
+    )
+
+    def slow(text):
+        try:
+            parsed = ipaddress.ip_address(text)
+        except ValueError:
+            return False
+        mapped = (
+            ipaddress.ip_address(f"::ffff:{parsed}") if parsed.version == 4 else parsed.ipv4_mapped
+        )
+        return parsed in network or (mapped is not None and mapped in network)
+
+    texts = [str(address), str(network.broadcast_address), *others]
+    assert in_networks(pa.array(texts), [network]).tolist() == list(map(slow, texts))

@@ -1,0 +1,131 @@
+import datetime as dt
+from decimal import Decimal
+
+import numpy as np
+import pyarrow as pa
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from motherlode.sketches import items
+from motherlode.sketches.hashing import BLOCK_ROWS, fingerprints
+
+
+def prints(*columns, seed=0):
+    return [tuple(row) for row in fingerprints(list(map(items.takeable, columns)), seed).tolist()]
+
+
+def slow_print(value, seed=0):
+    """docs/format.md, in plain Python."""
+    word = 2**64 - 1
+
+    def mix(check, hashed):
+        def fold(x, factor):
+            return (x * factor & word) ^ (x * factor >> 64)
+
+        check ^= fold(hashed, 0x510E527FADE682D1)
+        hashed ^= fold(check, 0x6A09E667F3BCC909)
+        check ^= fold(hashed, 0xBB67AE8584CAA73B)
+        return check, hashed ^ fold(check, 0x3C6EF372FE94F82B)
+
+    if isinstance(value, tuple):
+        hashed, check = slow_print(value[0], seed)
+        for part in value[1:]:
+            next_hash, next_check = slow_print(part, seed)
+            check, hashed = mix(
+                hashed ^ next_check, (check * 0xA54FF53A5F1D36F1 & word) ^ next_hash
+            )
+        return hashed, check
+    if isinstance(value, bytes):
+        data = value + bytes(15 - len(value) % 16) + bytes([len(value) % 16])
+        blocks = [int.from_bytes(data[at : at + 16], "little") for at in range(0, len(data), 16)]
+    else:
+        blocks = [0xFF << 120 if value is None else value % 2**128]
+    check, hashed = mix(seed ^ 0xA54FF53A5F1D36F1, 0x510E527FADE682D1)
+    for block in blocks:
+        check, hashed = mix(check ^ block & word, hashed ^ block >> 64)
+    return hashed, check
+
+
+@given(
+    st.lists(
+        st.tuples(st.none() | st.binary(max_size=70), st.none() | st.integers(-(2**63), 2**63 - 1))
+    ),
+    st.integers(0, 2**64 - 1),
+)
+def test_fingerprints_are_those_of_the_documented_function(rows, seed):
+    data, numbers = (
+        pa.array([r[0] for r in rows], pa.binary()),
+        pa.array([r[1] for r in rows], pa.int64()),
+    )
+    assert prints(data, seed=seed) == [slow_print(row[0], seed) for row in rows]
+    assert prints(data, numbers, seed=seed) == [slow_print(row, seed) for row in rows]
+
+
+@given(st.lists(st.none() | st.text(max_size=40), min_size=3))
+def test_text_hashes_alike_in_every_layout(values):
+    plain = pa.array(values, pa.string())
+    for other in (
+        plain.cast(pa.large_string()),
+        plain.cast(pa.string_view()),
+        plain.dictionary_encode(),
+        plain.dictionary_encode(null_encoding="encode"),
+        pa.compute.run_end_encode(plain),
+    ):
+        assert prints(other) == prints(plain)
+        assert prints(other.slice(2)) == prints(plain)[2:]
+
+
+@pytest.mark.parametrize(
+    ("value", "kinds"),
+    [
+        (100, [pa.int8(), pa.uint16(), pa.int32(), pa.int64(), pa.uint64(), pa.decimal128(5, 0)]),
+        (-3, [pa.int8(), pa.int64(), pa.decimal128(20, 0)]),
+        (1.5, [pa.float16(), pa.float32(), pa.float64()]),
+        (Decimal("1.50"), [pa.decimal32(4, 2), pa.decimal128(30, 2)]),
+        (dt.date(2024, 4, 19), [pa.date32(), pa.date64()]),
+        (dt.datetime(1960, 4, 19, 1), [pa.timestamp(unit) for unit in ("s", "ms", "us", "ns")]),
+        (dt.time(1, 2), [pa.time32("s"), pa.time64("ns")]),
+        (b"ab", [pa.binary(), pa.binary(2), pa.large_binary(), pa.binary_view()]),
+    ],
+)
+def test_a_value_hashes_alike_in_every_type_that_holds_it(value, kinds):
+    assert len({tuple(prints(pa.array([None, value, None], kind).slice(1))) for kind in kinds}) == 1
+
+
+def test_values_that_look_alike_differ():
+    assert prints(pa.array(["ab"]), pa.array(["c"])) != prints(pa.array(["a"]), pa.array(["bc"]))
+    assert len(set(prints(pa.array(["a", "b"]), pa.array(["b", "a"])))) == 2
+    assert len(set(prints(pa.array([None, "", "\0", "\0" * 16, "\0" * 17])))) == 5
+    assert prints(pa.array([-1])) != prints(pa.array([2**64 - 1], pa.uint64()))
+
+
+def test_every_nan_is_one_item_and_so_are_both_zeros():
+    nans = np.array([0x7FF8 << 48, 0xFFF8 << 48, (0x7FF0 << 48) + 1], np.uint64).view(np.float64)
+    assert len(set(prints(pa.array(nans)))) == 1
+    assert len(set(prints(pa.array([0.0, -0.0])))) == 1
+    assert len(set(prints(pa.array([np.inf, -np.inf, np.nan])))) == 3
+
+
+def test_nulls_past_the_first_block_are_found():
+    values = [None if n % 7 == 0 else n % 5 for n in range(2 * BLOCK_ROWS + 9)]
+    known = {value: slow_print(value) for value in set(values)}
+    assert prints(pa.array(values).slice(3)) == [known[value] for value in values[3:]]
+
+
+@pytest.mark.parametrize("shape", ["integers", "multiples", "text", "long text", "grid"])
+def test_regular_input_gives_even_bits(shape):
+    numbers = np.arange(1 << 18)
+    text = pa.array(numbers).cast(pa.string())
+    columns = {
+        "integers": [pa.array(numbers)],
+        "multiples": [pa.array(numbers << 40)],
+        "text": [pa.compute.utf8_lpad(text, 15)],
+        "long text": [pa.compute.utf8_center(text, 60)],
+        "grid": [pa.array(numbers >> 9), pa.array(numbers & 511)],
+    }[shape]
+    for word in fingerprints(columns).T:
+        for shift in range(0, 53, 4):
+            counts = np.bincount((word >> np.uint64(shift) & np.uint64(4095)).astype(int))
+            chi_square = ((counts - 64) ** 2).sum() / 64
+            assert abs(chi_square - 4095) < 5 * (2 * 4095) ** 0.5

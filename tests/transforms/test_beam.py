@@ -1,0 +1,128 @@
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import apache_beam as beam
+import pyarrow as pa
+import pytest
+from apache_beam.testing.util import assert_that, equal_to
+from apache_beam.transforms.display import DisplayData
+
+from motherlode.sketches import FrequentItems, InputError
+from motherlode.transforms import beam as ml_beam
+from tests.sketches.streams import stream, true_counts
+
+WORDS = ["a", "b", "a", None, "a", "c", "b"]
+
+
+class Named(NamedTuple):
+    src: str | None
+    port: int
+
+
+@dataclass
+class Data:
+    src: str | None
+    port: int
+
+
+def exact(item, count, name="src"):
+    return {name: item, "estimate": count, "lower": count, "upper": count}
+
+
+def listed(summary):
+    return [tuple(row.values())[:-2] for row in summary.result().to_pylist()]
+
+
+@pytest.mark.parametrize(
+    "element",
+    [
+        lambda word: word,
+        lambda word: {"src": word, "other": object},
+        lambda word: Named(word, 80),
+        lambda word: Data(word, 80),
+        lambda word: beam.Row(src=word, port=80),
+        lambda word: (word,),
+        lambda word: pa.record_batch({"src": pa.array([word], "string"), "port": [80]}),
+        lambda word: pa.array([word], "string"),
+    ],
+    ids=["value", "dict", "named tuple", "dataclass", "Row", "tuple", "batch", "array"],
+)
+def test_the_transform_and_the_combine_fn_take_every_kind_of_element(pipeline, element):
+    with pipeline:
+        elements = pipeline | beam.Create(WORDS) | beam.Map(element)
+        found = elements | ml_beam.FrequentItems(item="src", support=0.3)
+        assert_that(found, equal_to([exact("a", 3), exact("b", 2)]))
+        summary = elements | beam.CombineGlobally(ml_beam.SummaryFn(FrequentItems(0.3, item="src")))
+        assert_that(summary | beam.Map(listed), equal_to([[("a", 3), ("b", 2)]]), label="combined")
+
+
+def test_the_combine_fn_works_per_key_with_fanout_and_on_its_own_output(pipeline):
+    combine = ml_beam.SummaryFn(FrequentItems(0.4))
+    with pipeline:
+        pairs = (
+            pipeline | beam.Create(range(30_000)) | beam.Map(lambda n: (n % 2, n if n % 3 else 0))
+        )
+        summaries = pairs | beam.CombinePerKey(combine).with_hot_key_fanout(3)
+        assert_that(
+            summaries | beam.MapTuple(lambda key, s: (key, s.total)),
+            equal_to([(0, 15_000), (1, 15_000)]),
+        )
+        whole = summaries | beam.Values() | beam.CombineGlobally(combine)
+        assert_that(whole | beam.Map(lambda s: s.total), equal_to([30_000]), label="whole")
+
+
+def test_a_merge_changes_only_its_first_accumulator_and_an_output_is_final():
+    combine = ml_beam.SummaryFn(FrequentItems())
+    first, second = combine.create_accumulator(), combine.create_accumulator()
+    combine.add_inputs(second, [pa.array(["a"]), "a"])
+    early = combine.extract_output(combine.merge_accumulators([first, second]))
+    combine.add_input(first, pa.array(["a"]))
+    assert listed(early) == listed(combine.extract_output(second)) == [("a", 2)]
+    assert listed(combine.extract_output(first)) == [("a", 3)]
+
+
+@pytest.mark.parametrize("options", [{}, {"exact": True}, {"by": "key"}], ids=str)
+def test_each_window_has_its_own_answer(pipeline, options):
+    timed = [("a", 1), ("a", 2), ("b", 3), ("b", 61), ("b", 62), ("a", 63), ("c", 200)]
+    with pipeline:
+        found = (
+            pipeline
+            | beam.Create(timed)
+            | beam.MapTuple(
+                lambda src, time: beam.window.TimestampedValue({"src": src, "key": 1}, time)
+            )
+            | beam.WindowInto(beam.window.FixedWindows(60))
+            | ml_beam.FrequentItems(item="src", top=1, **options)
+            | beam.Map(
+                lambda row, w=beam.DoFn.WindowParam: (int(w.start), row["src"], row["upper"])
+            )
+        )
+        assert_that(found, equal_to([(0, "a", 2), (60, "b", 2), (180, "c", 1)]))
+
+
+def test_an_exact_transform_counts_rows_twice_where_it_must(pipeline):
+    table = stream(1)
+    expected = [exact(item, n, "item") for (item,), n in true_counts(table).items() if n >= 200]
+    with pipeline:
+        rows = pipeline | beam.Create(table.to_pylist(), reshuffle=False)
+        assert_that(
+            rows | ml_beam.FrequentItems(0.01, error=0.01, item="item", exact=True),
+            equal_to(expected),
+        )
+
+
+@pytest.mark.parametrize("options", [{}, {"exact": True}, {"by": "key"}], ids=str)
+def test_empty_input_gives_no_rows(pipeline, options):
+    with pipeline:
+        assert_that(
+            pipeline | beam.Create([]) | ml_beam.FrequentItems(item="src", **options), equal_to([])
+        )
+
+
+def test_a_transform_shows_its_settings_and_output_type(pipeline):
+    transform = ml_beam.FrequentItems(item=["a", "b"], support=0.01)
+    shown = {item.key: item.value for item in DisplayData.create_from(transform).items}
+    assert (shown["item"], shown["support"], shown["exact"]) == ("a, b", 0.01, False)
+    assert "Dict[" in str((pipeline | beam.Create([{}]) | transform).element_type)
+    with pytest.raises(InputError, match="support"):
+        ml_beam.FrequentItems(support=2)

@@ -1,0 +1,89 @@
+"""The operations mean the same on every engine."""
+
+import threading
+import time
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+from motherlode.sketches import FrequentItems, InputError
+from motherlode.transforms import wire
+from motherlode.transforms.engines import start_engine
+from motherlode.transforms.local import LocalEngine
+from motherlode.transforms.partition import partition_rows
+
+
+@pytest.fixture
+def started(engine):
+    with start_engine(engine, 2, 10**9) as running:
+        yield running
+
+
+def test_map_regroup_gather_and_sides_compose(started):
+    def deal(start):
+        return partition_rows(pa.record_batch({"n": np.arange(start, start + 100) % 150}), ["n"], 5)
+
+    def shared_values(_, left, right):
+        return set(pa.Table.from_batches(left)["n"].to_pylist()) & {
+            n for batch in right for n in batch["n"].to_pylist()
+        }
+
+    left, right = started.spread([0, 20]).map(deal), started.spread([100]).map(deal)
+    total = left.regroup(shared_values, right).gather(lambda values: [sum(values)])
+    scaled = started.spread([1, 2]).map(lambda factor, totals: [factor * totals[0]], total)
+    expected = sum([*range(50), *range(100, 120)])
+    assert sorted(scaled.collect()) == [expected, 2 * expected]
+
+
+def test_a_flow_behind_an_empty_gate_is_not_read_and_folds_to_an_empty_summary(started):
+    nothing = started.spread([1]).gather(lambda _: [])
+    unread = started.spread([0]).map(lambda zero: [1 / zero]).when(nothing)
+    assert [summary.records for summary in unread.fold(FrequentItems()).collect()] == [0]
+
+
+def test_a_workers_refusal_reaches_the_driver_as_itself(started):
+    def refuse(_):
+        raise InputError('a.csv, line 3: "x" is odd')
+
+    with pytest.raises(InputError, match=r'^a\.csv, line 3: "x" is odd$'):
+        list(started.spread([1]).map(refuse).fold(FrequentItems()).collect())
+
+
+def test_a_local_regroup_past_its_memory_spills_and_loses_nothing():
+    def deal(start):
+        return partition_rows(pa.record_batch({"n": np.arange(start, start + 50_000)}), ["n"], 7)
+
+    with LocalEngine(2, memory=10**6) as engine:
+        dealt = engine.spread(range(0, 500_000, 50_000)).map(deal)
+        parts = dealt.regroup(lambda _, batches: [batch["n"].to_numpy() for batch in batches])
+        assert np.array_equal(np.sort(np.concatenate(list(parts.collect()))), np.arange(500_000))
+        assert engine.spills[0].spilled_bytes > 3_500_000
+
+
+def test_local_threads_share_one_split_and_raise_its_earliest_error():
+    both_are_in = threading.Barrier(2, timeout=30)
+
+    def fail(piece):
+        both_are_in.wait()
+        time.sleep(0.05 * (piece == 0))
+        raise InputError(f"piece {piece}")
+
+    with pytest.raises(InputError, match="piece 0"):
+        list(LocalEngine(2).spread([2]).map(range).map(fail).collect())
+
+
+def test_a_local_collect_that_is_abandoned_stops_its_workers():
+    made = []
+    flow = LocalEngine(2).spread([10**9]).map(range).map(lambda n: [made.append(n)])
+    elements = flow.collect()
+    next(elements)
+    elements.close()
+    assert len(made) < 20
+
+
+def test_only_the_slice_of_a_batch_travels():
+    parent = pa.record_batch({"n": np.arange(10**6)})
+    data = wire.dumps((3, parent.slice(500, 10)))
+    assert len(data) < 1000
+    assert wire.loads(data) == (3, parent.slice(500, 10))
