@@ -1,8 +1,10 @@
 """128-bit fingerprints of items: a `hash` word and a `check` word. Part of the stored format.
 
-Equal values get equal fingerprints in every Arrow layout, process and machine. Within a column,
-numbers and strings of up to 15 bytes never collide, since `_mix` is a permutation. The function
-is not cryptographic: someone who knows the seed can craft longer strings that collide.
+A value first becomes two words, which for numbers and strings of up to 15 bytes are the value
+itself. A permutation then mixes them, so such values never collide. The mixing is a loop of its
+own, which the compiler vectorises. Equal values get equal fingerprints in every Arrow layout,
+process and machine. The function is not cryptographic: someone who knows the seed can craft
+longer strings, or tuples, that collide.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -10,45 +12,36 @@ from functools import partial
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from pyarrow import types
 
 from motherlode.sketches import buffers
-from motherlode.sketches.kernel import U64, Array, inline, kernel, load_word, wide_product
+from motherlode.sketches.kernel import I64, U64, Array, inline, kernel, load_word, prefetch, wide_product
 
 BLOCK_ROWS = 1 << 14  # a block of fingerprints stays in the second-level cache
 
-# The first 64 bits of the fractions of the square roots of 2, 3, 5, 7 and 11, made odd.
-_ROOT_2, _ROOT_3, _ROOT_5 = (
-    U64(0x6A09E667F3BCC909),
-    U64(0xBB67AE8584CAA73B),
-    U64(0x3C6EF372FE94F82B),
-)
-_ROOT_7, _ROOT_11 = U64(0xA54FF53A5F1D36F1), U64(0x510E527FADE682D1)
+_GOLDEN = U64(0x9E3779B97F4A7C15)
 _NULL = U64(0xFF << 56)  # a second word that no value has
-_ONE_NAN = U64(0x7FF8 << 48)
-_INFINITY = U64(0x7FF0 << 48)
-_LOW_BYTES = np.array(
-    [[2 ** (8 * min(n, 8)) - 1, 2 ** (8 * max(n - 8, 0)) - 1] for n in range(16)], U64
-)
+_ONE_NAN, _INFINITY = U64(0x7FF8 << 48), U64(0x7FF0 << 48)
+_LOW_BYTES = np.array([[256 ** min(n, 8) - 1, 256 ** max(n - 8, 0) - 1] for n in range(16)], U64)
 _NANOSECONDS = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
 
-Writer = Callable[[int, Array], None]  # fills an array with the fingerprints from a row on
+Writer = Callable[[int, Array], None]  # fills a flat array with two words a row, from a row on
 
 
 def fingerprint_blocks(columns: Sequence[pa.Array], seed: int) -> Iterator[tuple[slice, Array]]:
     """(rows, their fingerprints) for takeable columns. The next block overwrites the array."""
-    length = len(columns[0])
-    writers = [_writer(column, U64(seed)) for column in columns if length]
-    block = np.empty((min(length, BLOCK_ROWS), 2), U64)
-    following = np.empty_like(block)
+    length, word = len(columns[0]), U64(seed)
+    writers = [_writer(column, word) for column in columns if length]
+    block, following = (buffers.scratch(2 * min(length, BLOCK_ROWS), U64) for _ in range(2))
     for start in range(0, length, BLOCK_ROWS):
         count = min(BLOCK_ROWS, length - start)
-        writers[0](start, block[:count])
+        prints = block[: 2 * count]
+        writers[0](start, prints)
+        _mix_with_seed(prints, word)
         for write in writers[1:]:
-            write(start, following[:count])
-            _extend_tuples(block[:count], following)
-        yield slice(start, start + count), block[:count]
+            write(start, following[: 2 * count])
+            _mix_with_words(prints, following)
+        yield slice(start, start + count), prints.reshape(count, 2)
 
 
 def fingerprints(columns: Sequence[pa.Array], seed: int = 0) -> Array:
@@ -59,7 +52,7 @@ def fingerprints(columns: Sequence[pa.Array], seed: int = 0) -> Array:
     return prints
 
 
-def _writer(column: pa.Array, seed: np.uint64) -> Writer:
+def _writer(column: pa.Array, seed: U64) -> Writer:
     if types.is_null(column.type):
         column = column.cast(pa.int64())
     write = _value_writer(column, seed)
@@ -67,136 +60,152 @@ def _writer(column: pa.Array, seed: np.uint64) -> Writer:
         return write
     validity = buffers.view(column.buffers()[0])
 
-    def write_with_nulls(start: int, prints: Array) -> None:
-        write(start, prints)
-        _hash_nulls(validity, column.offset + start, seed, prints)
+    def write_with_nulls(start: int, words: Array) -> None:
+        write(start, words)
+        _write_nulls(validity, column.offset + start, words)
 
     return write_with_nulls
 
 
-def _value_writer(column: pa.Array, seed: np.uint64) -> Writer:
+def _value_writer(column: pa.Array, seed: U64) -> Writer:
     kind = column.type
     if types.is_dictionary(kind):
-        known = fingerprints(
-            [column.dictionary if len(column.dictionary) else pa.nulls(1)], int(seed)
-        )
+        known = np.zeros(2 * len(column.dictionary) or 2, U64)
+        if len(column.dictionary):
+            _writer(column.dictionary, seed)(0, known)
         return partial(_look_up, buffers.values(column.indices.cast(pa.int32())), known)
     if types.is_floating(kind):
-        return partial(_hash_floats, buffers.values(column.cast(pa.float64()), U64), seed)
+        return partial(_write_floats, buffers.values(column.cast(pa.float64()), U64))
+    if types.is_decimal128(kind):
+        stored = buffers.view(column.buffers()[1], U64, 2 * column.offset, 2 * len(column))
+        return lambda start, words: np.copyto(words, stored[2 * start :][: len(words)])
     if types.is_decimal(kind):
-        if kind.bit_width > 128:
-            return _value_writer(pc.cast(column, pa.large_string()), seed)
-        words = buffers.view(column.buffers()[1], U64, 2 * column.offset, 2 * len(column))
-        return partial(_hash_word_pairs, words, seed)
+        column = column.cast(pa.large_string())
     if types.is_boolean(kind) or types.is_date(kind):
         column = column.cast(pa.int32() if types.is_boolean(kind) else pa.date32())
-    if types.is_primitive(column.type):
-        if types.is_temporal(column.type):
-            column = column.view(pa.int64() if column.type.bit_width == 64 else pa.int32())
-        whole = column if column.type.bit_width == 64 else column.cast(pa.int64())
-        scale = _NANOSECONDS[getattr(kind, "unit", "ns")]
-        return partial(_hash_integers, buffers.values(whole), scale, seed)
-    return partial(_hash_strings, *buffers.offsets_and_bytes(column), seed)
+    if not types.is_primitive(column.type):
+        return partial(_write_strings, *buffers.offsets_and_bytes(column), seed)
+    if types.is_temporal(column.type):
+        column = column.view(pa.int64() if column.type.bit_width == 64 else pa.int32())
+    whole = column if column.type.bit_width == 64 else column.cast(pa.int64())
+    return partial(_write_integers, buffers.values(whole), _NANOSECONDS[getattr(kind, "unit", "ns")])
 
 
 @inline
-def _fold(word: U64, factor: U64) -> U64:
-    low, high = wide_product(word, factor)
+def scramble(word: U64) -> U64:
+    """A permutation of 64 bits: the finaliser of SplitMix64."""
+    word = (word ^ word >> U64(30)) * U64(0xBF58476D1CE4E5B9)
+    word = (word ^ word >> U64(27)) * U64(0x94D049BB133111EB)
+    return word ^ word >> U64(31)
+
+
+@inline
+def seed_word(seed: U64, number: int) -> U64:
+    """The seed's `number`th random word."""
+    return scramble(scramble(seed) + U64(number) * _GOLDEN)
+
+
+@inline
+def _mix(first: U64, second: U64) -> tuple[U64, U64]:
+    """Three Feistel rounds, giving (hash, check)."""
+    first ^= scramble(second)
+    second ^= scramble(first)
+    return second, first ^ scramble(second)
+
+
+@kernel
+def _mix_with_seed(words: Array, seed: U64) -> None:
+    first, second = seed_word(seed, 1), seed_word(seed, 2)
+    for row in range(len(words) // 2):
+        words[2 * row], words[2 * row + 1] = _mix(words[2 * row] ^ first, words[2 * row + 1] ^ second)
+
+
+@kernel
+def _mix_with_words(prints: Array, words: Array) -> None:
+    for row in range(len(prints) // 2):
+        first, second = prints[2 * row] ^ words[2 * row], prints[2 * row + 1] ^ words[2 * row + 1]
+        prints[2 * row], prints[2 * row + 1] = _mix(first, second)
+
+
+@inline
+def _fold(left: U64, right: U64) -> U64:
+    low, high = wide_product(left, right)
     return low ^ high
 
 
 @inline
-def _mix(check: U64, hashed: U64) -> tuple[U64, U64]:
-    """Four Feistel rounds. With three, `check` is uneven when only `hashed` varies."""
-    check ^= _fold(hashed, _ROOT_11)
-    hashed ^= _fold(check, _ROOT_2)
-    check ^= _fold(hashed, _ROOT_3)
-    hashed ^= _fold(check, _ROOT_5)
-    return check, hashed
+def _digest(data: Array, start: U64, end: U64, keys: tuple[U64, ...]) -> tuple[U64, U64]:
+    """16 bytes or more as two words, by two chains of multiplications over 16 bytes at a time."""
+    first, second, last = keys[0] + (end - start) * _GOLDEN, keys[1] - (end - start) * _GOLDEN, end - U64(16)
+    while True:
+        at = min(start, last)  # the last 16 bytes may overlap those before
+        low, high = load_word(data, at), load_word(data, at + U64(8))
+        first, second = _fold(low ^ keys[2], high ^ first), _fold(low ^ second, high ^ keys[3])
+        if start >= last:
+            return first, second
+        start += U64(16)
 
 
 @inline
-def _start(seed: U64) -> tuple[U64, U64]:
-    return _mix(seed ^ _ROOT_7, _ROOT_11)
-
-
-@inline
-def _finish(state: tuple[U64, U64], first: U64, second: U64, prints: Array, row: int) -> None:
-    prints[row, 1], prints[row, 0] = _mix(state[0] ^ first, state[1] ^ second)
-
-
-@inline
-def _last_words(data: Array, start: U64, length: U64) -> tuple[U64, U64]:
+def _short(data: Array, start: U64, length: U64) -> tuple[U64, U64]:
     """Up to 15 bytes as two words, filled with zeros, with the length in the last byte."""
     if start + U64(16) <= U64(len(data)):
         first = load_word(data, start) & _LOW_BYTES[length, 0]
         second = load_word(data, start + U64(8)) & _LOW_BYTES[length, 1]
     else:
         first = second = U64(0)
-        for i in range(np.int64(length)):
+        for i in range(I64(length)):
             byte = U64(data[start + U64(i)]) << U64(8 * (i % 8))
             first, second = (first | byte, second) if i < 8 else (first, second | byte)
     return first, second | length << U64(56)
 
 
 @kernel
-def _hash_strings(offsets: Array, data: Array, seed: U64, start: int, prints: Array) -> None:
-    offsets, initial = offsets[start:], _start(seed)
-    for row in range(len(prints)):
-        at, end, state = U64(offsets[row]), U64(offsets[U64(row + 1)]), initial
-        while end - at >= U64(16):
-            state = _mix(state[0] ^ load_word(data, at), state[1] ^ load_word(data, at + U64(8)))
-            at += U64(16)
-        first, second = _last_words(data, at, end - at)
-        _finish(state, first, second, prints, row)
+def _write_strings(offsets: Array, data: Array, seed: U64, start: int, words: Array) -> None:
+    offsets = offsets[start:]
+    keys = seed_word(seed, 3), seed_word(seed, 4), seed_word(seed, 5), seed_word(seed, 6)
+    for row in range(len(words) // 2):
+        at, end = U64(offsets[row]), U64(offsets[row + 1])
+        if end - at < U64(16):
+            words[2 * row], words[2 * row + 1] = _short(data, at, end - at)
+        else:
+            prefetch(data, end + U64(1024))
+            words[2 * row], words[2 * row + 1] = _digest(data, at, end, keys)
 
 
 @kernel
-def _hash_integers(numbers: Array, scale: int, seed: U64, start: int, prints: Array) -> None:
+def _write_integers(numbers: Array, scale: int, start: int, words: Array) -> None:
     """As 128-bit integers, so that -1 is not 2**64 - 1 and a second is 10**9 nanoseconds."""
-    numbers, initial = numbers[start:], _start(seed)
-    for row in range(len(prints)):
-        low, high = wide_product(numbers[row], scale)
-        _finish(initial, low, high, prints, row)
+    numbers = numbers[start:]
+    if scale == 1:  # this loop vectorises
+        for row in range(len(words) // 2):
+            words[2 * row], words[2 * row + 1] = U64(numbers[row]), U64(0) - U64(numbers[row] < 0)
+    else:
+        for row in range(len(words) // 2):
+            words[2 * row], words[2 * row + 1] = wide_product(numbers[row], scale)
 
 
 @kernel
-def _hash_word_pairs(words: Array, seed: U64, start: int, prints: Array) -> None:
-    words, initial = words[2 * start :], _start(seed)
-    for row in range(len(prints)):
-        _finish(initial, words[2 * row], words[2 * row + 1], prints, row)
-
-
-@kernel
-def _hash_floats(bits: Array, seed: U64, start: int, prints: Array) -> None:
-    bits, initial = bits[start:], _start(seed)
-    for row in range(len(prints)):
+def _write_floats(bits: Array, start: int, words: Array) -> None:
+    bits = bits[start:]
+    for row in range(len(words) // 2):
         magnitude = bits[row] << U64(1) >> U64(1)
-        word = _ONE_NAN if magnitude > _INFINITY else bits[row] if magnitude else U64(0)
-        _finish(initial, word, U64(0), prints, row)
+        words[2 * row] = _ONE_NAN if magnitude > _INFINITY else bits[row] if magnitude else U64(0)
+        words[2 * row + 1] = 0
 
 
 @kernel
-def _hash_nulls(validity: Array, start: int, seed: U64, prints: Array) -> None:
-    initial = _start(seed)
-    check, hashed = _mix(initial[0], initial[1] ^ _NULL)
-    for row in range(len(prints)):
+def _write_nulls(validity: Array, start: int, words: Array) -> None:
+    for row in range(len(words) // 2):
         bit = U64(start + row)
         kept = U64(0) - (U64(validity[bit >> U64(3)]) >> (bit & U64(7)) & U64(1))
-        prints[row, 0] = prints[row, 0] & kept | hashed & ~kept
-        prints[row, 1] = prints[row, 1] & kept | check & ~kept
+        words[2 * row] &= kept
+        words[2 * row + 1] = words[2 * row + 1] & kept | _NULL & ~kept
 
 
 @kernel
-def _look_up(codes: Array, known: Array, start: int, prints: Array) -> None:
-    codes, last = codes[start:], U64(len(known) - 1)
-    for row in range(len(prints)):
-        code = min(U64(codes[row]), last)  # the code under a null is arbitrary
-        prints[row, 0], prints[row, 1] = known[code, 0], known[code, 1]
-
-
-@kernel
-def _extend_tuples(prints: Array, following: Array) -> None:
-    for row in range(len(prints)):
-        state = prints[row, 0], prints[row, 1] * _ROOT_7
-        _finish(state, following[row, 1], following[row, 0], prints, row)
+def _look_up(codes: Array, known: Array, start: int, words: Array) -> None:
+    codes, last = codes[start:], U64(len(known) // 2 - 1)
+    for row in range(len(words) // 2):
+        at = U64(2) * min(U64(codes[row]), last)  # the code under a null is arbitrary
+        words[2 * row], words[2 * row + 1] = known[at], known[at + U64(1)]

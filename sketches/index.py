@@ -9,7 +9,7 @@ import numpy as np
 
 from motherlode.sketches import buffers
 from motherlode.sketches.errors import InputError
-from motherlode.sketches.kernel import U64, Array, inline, kernel, prefetch
+from motherlode.sketches.kernel import U64, Array, inline, kernel, load_word, prefetch, store_word
 
 MOST_ENTRIES = 1 << 30
 _FREE = np.uint32(2**32 - 1)
@@ -63,6 +63,16 @@ class Index:
 
 
 @inline
+def hash_of(prints: Array, row: int) -> U64:
+    return load_word(prints, U64(2) * U64(row))
+
+
+@inline
+def check_of(prints: Array, row: int) -> U64:
+    return load_word(prints, U64(2) * U64(row) + U64(1))
+
+
+@inline
 def is_large(table: Table) -> bool:
     return len(table.prints) > _CACHED_ENTRIES
 
@@ -88,11 +98,12 @@ def find_or_add(table: Table, size: int, hashed: U64, check: U64) -> U64:
     asks whether it is new, which on real data the processor cannot predict.
     """
     mask, spare = U64(len(table.slots) - 1), U64(size)
-    table.prints[spare, 0], table.prints[spare, 1] = hashed, check
+    store_word(table.prints, U64(2) * spare, hashed)
+    store_word(table.prints, U64(2) * spare + U64(1), check)
     slot = hashed & mask
     while True:
         entry = min(U64(table.slots[slot]), spare)
-        if (table.prints[entry, 0] ^ hashed) | (table.prints[entry, 1] ^ check) == U64(0):
+        if hash_of(table.prints, entry) == hashed and check_of(table.prints, entry) == check:
             table.slots[slot] = entry
             return entry
         slot = (slot + U64(1)) & mask
@@ -121,7 +132,7 @@ def _number(table: Table, size: int, prints: Array, start: int, entries: Array) 
         if is_large(table) and row + 32 < len(prints):
             prefetch_slot(table, prints[row + 32, 0])
             likely_entry(table, size, prints[row + 16, 0])
-        entry = find_or_add(table, size, prints[row, 0], prints[row, 1])
+        entry = find_or_add(table, size, hash_of(prints, row), check_of(prints, row))
         entries[row] = entry
         size += entry == U64(size)
     return start + len(prints), size

@@ -81,7 +81,7 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any, pointee
 
 @intrinsic
 def load_word(_: Any, data: Any, offset: Any) -> Any:
-    """The eight bytes at data[offset], little-endian. The caller knows that they exist."""
+    """The eight bytes at a flat offset, little-endian. The caller knows that they exist."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.load(
@@ -89,6 +89,18 @@ def load_word(_: Any, data: Any, offset: Any) -> Any:
         )
 
     return types.uint64(data, offset), build
+
+
+@intrinsic
+def store_word(_: Any, data: Any, offset: Any, word: Any) -> Any:
+    """Write eight bytes at a flat offset, with no multiplication by a row's length."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = _address(context, builder, signature, arguments, ir.IntType(64))
+        builder.store(arguments[2], address, align=1)
+        return context.get_dummy_value()
+
+    return types.void(data, offset, types.uint64), build
 
 
 @intrinsic

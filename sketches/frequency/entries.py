@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from motherlode.sketches.index import (
     Table,
-    find_or_add,
+    find_or_add, hash_of, check_of,
     is_large,
     likely_entry,
     prefetch_slot,
@@ -37,8 +37,8 @@ class Groups(NamedTuple):
 @inline
 def _hash_in_group(prints: Array, groups: Array | None, row: int) -> U64:
     if groups is None:
-        return prints[row, 0]
-    return prints[row, 0] + U64(groups[row]) * GROUP_STRIDE
+        return hash_of(prints, row)
+    return hash_of(prints, row) + U64(groups[row]) * GROUP_STRIDE
 
 
 @inline
@@ -56,7 +56,7 @@ def _count(
             soon = likely_entry(table, size, _hash_in_group(prints, groups, row + U64(16)))
             prefetch(entries.counts, soon)
         entries.origins[U64(size)] = row
-        entry = find_or_add(table, size, _hash_in_group(prints, groups, row), prints[row, 1])
+        entry = find_or_add(table, size, _hash_in_group(prints, groups, row), check_of(prints, row))
         entries.counts[entry] += weight
         size += entry == U64(size)
         if groups is not None:

@@ -1,4 +1,5 @@
 import datetime as dt
+import struct
 from decimal import Decimal
 
 import numpy as np
@@ -17,33 +18,34 @@ def prints(*columns, seed=0):
 
 def slow_print(value, seed=0):
     """docs/format.md, in plain Python."""
-    word = 2**64 - 1
+    word, golden = 2**64 - 1, 0x9E3779B97F4A7C15
 
-    def mix(check, hashed):
-        def fold(x, factor):
-            return (x * factor & word) ^ (x * factor >> 64)
+    def scramble(x):
+        x = (x ^ x >> 30) * 0xBF58476D1CE4E5B9 & word
+        x = (x ^ x >> 27) * 0x94D049BB133111EB & word
+        return x ^ x >> 31
 
-        check ^= fold(hashed, 0x510E527FADE682D1)
-        hashed ^= fold(check, 0x6A09E667F3BCC909)
-        check ^= fold(hashed, 0xBB67AE8584CAA73B)
-        return check, hashed ^ fold(check, 0x3C6EF372FE94F82B)
+    def fold(x, y):
+        return (x * y & word) ^ (x * y >> 64)
 
-    if isinstance(value, tuple):
-        hashed, check = slow_print(value[0], seed)
-        for part in value[1:]:
-            next_hash, next_check = slow_print(part, seed)
-            check, hashed = mix(
-                hashed ^ next_check, (check * 0xA54FF53A5F1D36F1 & word) ^ next_hash
-            )
-        return hashed, check
-    if isinstance(value, bytes):
-        data = value + bytes(15 - len(value) % 16) + bytes([len(value) % 16])
-        blocks = [int.from_bytes(data[at : at + 16], "little") for at in range(0, len(data), 16)]
-    else:
-        blocks = [0xFF << 120 if value is None else value % 2**128]
-    check, hashed = mix(seed ^ 0xA54FF53A5F1D36F1, 0x510E527FADE682D1)
-    for block in blocks:
-        check, hashed = mix(check ^ block & word, hashed ^ block >> 64)
+    def as_words(part):
+        if isinstance(part, bytes) and len(part) >= 16:
+            a, b = key[3] + len(part) * golden & word, key[4] - len(part) * golden & word
+            for at in [*range(0, len(part) - 16, 16), len(part) - 16]:
+                low, high = struct.unpack_from("<QQ", part, at)
+                a, b = fold(low ^ key[5], high ^ a), fold(low ^ b, high ^ key[6])
+            return a, b
+        if isinstance(part, bytes):
+            return struct.unpack("<QQ", part.ljust(15, b"\0") + bytes([len(part)]))
+        return (0, 0xFF << 56) if part is None else (part & word, part >> 64 & word)
+
+    key = [scramble(scramble(seed) + number * golden & word) for number in range(7)]
+    hashed, check = key[1], key[2]
+    for a, b in map(as_words, value if isinstance(value, tuple) else [value]):
+        a, b = a ^ hashed, b ^ check
+        a ^= scramble(b)
+        hashed = b ^ scramble(a)
+        check = a ^ scramble(hashed)
     return hashed, check
 
 

@@ -67,7 +67,7 @@ class SparkEngine(Engine):
 
     def frame(self, flow: Flow[pa.RecordBatch], schema: StructType) -> DataFrame:
         """A flow of batches as a DataFrame, which takes their columns by position."""
-        arrow = to_arrow_schema(schema)
+        arrow = to_arrow_schema(schema, timezone="UTC")
 
         def conform(batch: pa.RecordBatch) -> Iterator[pa.RecordBatch]:
             yield batch.rename_columns(arrow.names).cast(arrow)
