@@ -45,6 +45,7 @@ def install(extras: str) -> None:
             "--editable",
             f".{extras}",
         )
+        run("compileall", "-q", "sketches", "transforms", "pipelines")  # as a plain install would
         installed.touch()
 
 

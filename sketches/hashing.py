@@ -15,9 +15,18 @@ import pyarrow as pa
 from pyarrow import types
 
 from motherlode.sketches import buffers
-from motherlode.sketches.kernel import I64, U64, Array, inline, kernel, load_word, prefetch, wide_product
+from motherlode.sketches.kernel import (
+    I64,
+    U64,
+    Array,
+    inline,
+    kernel,
+    load_word,
+    prefetch,
+    wide_product,
+)
 
-BLOCK_ROWS = 1 << 14  # a block of fingerprints stays in the second-level cache
+BLOCK_ROWS = 1 << 15  # a block of fingerprints stays in the second-level cache
 
 _GOLDEN = U64(0x9E3779B97F4A7C15)
 _NULL = U64(0xFF << 56)  # a second word that no value has
@@ -88,7 +97,9 @@ def _value_writer(column: pa.Array, seed: U64) -> Writer:
     if types.is_temporal(column.type):
         column = column.view(pa.int64() if column.type.bit_width == 64 else pa.int32())
     whole = column if column.type.bit_width == 64 else column.cast(pa.int64())
-    return partial(_write_integers, buffers.values(whole), _NANOSECONDS[getattr(kind, "unit", "ns")])
+    return partial(
+        _write_integers, buffers.values(whole), _NANOSECONDS[getattr(kind, "unit", "ns")]
+    )
 
 
 @inline
@@ -117,7 +128,9 @@ def _mix(first: U64, second: U64) -> tuple[U64, U64]:
 def _mix_with_seed(words: Array, seed: U64) -> None:
     first, second = seed_word(seed, 1), seed_word(seed, 2)
     for row in range(len(words) // 2):
-        words[2 * row], words[2 * row + 1] = _mix(words[2 * row] ^ first, words[2 * row + 1] ^ second)
+        words[2 * row], words[2 * row + 1] = _mix(
+            words[2 * row] ^ first, words[2 * row + 1] ^ second
+        )
 
 
 @kernel
@@ -136,7 +149,11 @@ def _fold(left: U64, right: U64) -> U64:
 @inline
 def _digest(data: Array, start: U64, end: U64, keys: tuple[U64, ...]) -> tuple[U64, U64]:
     """16 bytes or more as two words, by two chains of multiplications over 16 bytes at a time."""
-    first, second, last = keys[0] + (end - start) * _GOLDEN, keys[1] - (end - start) * _GOLDEN, end - U64(16)
+    first, second, last = (
+        keys[0] + (end - start) * _GOLDEN,
+        keys[1] - (end - start) * _GOLDEN,
+        end - U64(16),
+    )
     while True:
         at = min(start, last)  # the last 16 bytes may overlap those before
         low, high = load_word(data, at), load_word(data, at + U64(8))

@@ -16,6 +16,7 @@ from motherlode.pipelines.readers.spans import (
     find,
     holds,
     is_line_end,
+    marks,
     note_record,
     skip_blanks,
 )
@@ -69,7 +70,8 @@ def _record(
     columns: Array, found: Spans, row: int,
 ) -> tuple[int, int, bool]:  # fmt: skip
     """One record: where it ends or a fault, its number of cells, and whether all are empty."""
-    cell, is_empty = 0, True
+    cell, is_empty, delimiter = 0, True, dialect.delimiter
+    base, ahead = position, marks(block, position, delimiter, delimiter)  # serves several cells
     while True:
         while dialect.skips_spaces and byte_at(block, position) == SPACE:
             position += 1
@@ -80,7 +82,11 @@ def _record(
                 return position, cell, False
         else:
             start = position
-            stop = position = find(block, position, dialect.delimiter)
+            rest = ahead >> U64(position - base) if position - base < 64 else U64(0)
+            while not rest:
+                base = position = max(position, base + 64)
+                rest = ahead = marks(block, position, delimiter, delimiter)
+            stop = position = position + trailing_zeros(rest)
         is_empty &= stop == start
         column = columns[U64(cell)] if cell < len(columns) else -1
         if column >= 0:

@@ -7,8 +7,9 @@ from motherlode.pipelines.readers.delimited import LINE_COLUMN, Csv, Lines, Tsv,
 from motherlode.pipelines.readers.files import File
 from motherlode.pipelines.readers.json_lines import JsonLines
 from motherlode.pipelines.readers.layout import Hints, Layout, loosely
+from motherlode.pipelines.readers.parquet import Parquet
 from motherlode.pipelines.readers.stream import TextStream
-from motherlode.pipelines.readers.tables import Arrow, Parquet
+from motherlode.pipelines.readers.tables import Arrow
 from motherlode.pipelines.readers.text import head_text
 
 _TABLES: dict[str, Callable[[File, Hints], Layout]] = {"parquet": Parquet, "arrow": Arrow}

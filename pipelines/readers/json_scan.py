@@ -123,7 +123,7 @@ def _line(block: Array, position: int, trie: Trie, stack: Array, found: Spans, r
     depth, node = 0, NOWHERE
     while position >= 0:
         opener, column, is_first = byte_at(block, position), trie.columns[U64(node)], False
-        if opener == _OBJECT or opener == _LIST:  # noqa: SIM109
+        if opener == _OBJECT or opener == _LIST:
             if depth == DEEPEST:
                 return TOO_DEEP
             stack[depth, _NODE] = trie.edges[node, _DOT] if depth else ROOT

@@ -3,12 +3,15 @@
 A block is followed by `PADDING` line feeds, so scanners look 64 bytes ahead and always find an end.
 """
 
-from typing import NamedTuple
+import itertools
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from motherlode.sketches import buffers
+from motherlode.sketches.errors import InputError
 from motherlode.sketches.kernel import (
     U64,
     Array,
@@ -47,28 +50,47 @@ def padded(*pieces: Array | bytes) -> Array:
     return np.concatenate(parts, out=buffers.scratch(sum(map(len, parts)), np.uint8))
 
 
-def cells(block: Array, starts: Array, ends: Array) -> tuple[Array, Array, pa.Buffer | None]:
-    """One column's offsets, bytes and validity, with any escapes still in."""
-    offsets = buffers.scratch(len(starts) + 1, np.int32)
-    has_nulls = _measure(starts, ends, offsets)
-    data = buffers.scratch(int(offsets[-1]) + 32, np.uint8)
-    _copy(block, starts, offsets, data)
-    return (
-        offsets,
-        data,
-        pa.py_buffer(np.packbits(starts != NULL, bitorder="little")) if has_nulls else None,
-    )
+class Cells(NamedTuple):
+    """One column's share of a block."""
+
+    block: Array
+    starts: Array
+    ends: Array
+
+    def only(self, rows: Any) -> "Cells":
+        return Cells(self.block, self.starts[rows], self.ends[rows])
+
+
+def text_array(
+    parts: Sequence[Cells], unescape: Callable[[Array, Array], None] | None = None
+) -> pa.Array:
+    """The cells copied into one array. `unescape(offsets, bytes)` may then shorten them in place."""
+    bounds = [0, *itertools.accumulate(len(part.starts) for part in parts)]
+    offsets, size, nulls = buffers.scratch(bounds[-1] + 1, np.int32), 0, 0
+    for part, row in zip(parts, bounds, strict=False):
+        size, nulls = _measure(part.starts, part.ends, offsets[row:], size, nulls)
+    if size >= 2**31 - 32:
+        raise InputError(f"{bounds[-1]:,} values in a row hold more than 2 GB of text")
+    data, validity = buffers.scratch(size + 32, np.uint8), None
+    for part, row in zip(parts, bounds, strict=False):
+        _copy(part.block, part.starts, offsets[row:], data)
+    if unescape:
+        unescape(offsets, data)
+    if nulls:
+        is_valid = np.concatenate([part.starts != NULL for part in parts])
+        validity = pa.py_buffer(np.packbits(is_valid, bitorder="little"))
+    stored = [validity, pa.py_buffer(offsets), pa.py_buffer(data[: offsets[-1]])]
+    return pa.Array.from_buffers(pa.string(), bounds[-1], stored, nulls)
 
 
 @kernel
-def _measure(starts: Array, ends: Array, offsets: Array) -> bool:
-    total, has_nulls = 0, False
+def _measure(starts: Array, ends: Array, offsets: Array, size: int, nulls: int) -> tuple[int, int]:
     for row in range(len(starts)):
-        offsets[row] = total
-        total += 0 if starts[row] == NULL else abs(ends[row]) - starts[row]
-        has_nulls |= starts[row] == NULL
-    offsets[len(starts)] = total
-    return has_nulls
+        offsets[row] = size
+        size += 0 if starts[row] == NULL else abs(ends[row]) - starts[row]
+        nulls += starts[row] == NULL
+    offsets[len(starts)] = size
+    return size, nulls
 
 
 @kernel
@@ -94,11 +116,17 @@ def byte_at(block: Array, position: int) -> int:
 
 
 @inline
+def marks(block: Array, position: int, first: int, second: int) -> U64:
+    """A bit for each of the next 64 bytes that is one of these two, or ends a line."""
+    found = match_64_bytes(block, position, first) | match_64_bytes(block, position, second)
+    return found | match_64_bytes(block, position, LF) | match_64_bytes(block, position, CR)
+
+
+@inline
 def find_either(block: Array, position: int, first: int, second: int) -> int:
     """The next of two bytes, or else the end of the line."""
     while True:
-        found = match_64_bytes(block, position, first) | match_64_bytes(block, position, second)
-        found |= match_64_bytes(block, position, LF) | match_64_bytes(block, position, CR)
+        found = marks(block, position, first, second)
         if found:
             return position + trailing_zeros(found)
         position += 64
@@ -127,7 +155,7 @@ def holds(block: Array, start: int, end: int, text: Array) -> bool:
     """Whether the bytes from `start` to `end` are this text."""
     if end - start != len(text):
         return False
-    for position in range(len(text)):  # noqa: SIM110
+    for position in range(len(text)):
         if byte_at(block, start + position) != text[position]:
             return False
     return True

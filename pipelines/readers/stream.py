@@ -4,14 +4,15 @@ import codecs
 import io
 import itertools
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, BinaryIO
 
 import pyarrow as pa
+from isal import igzip, isal_zlib
 
 from motherlode.pipelines.readers.files import File
 from motherlode.sketches.errors import InputError
 
-CHUNK_BYTES = 1 << 21
+CHUNK_BYTES = 1 << 22
 _HEAD_BYTES = 1 << 16
 
 
@@ -62,17 +63,15 @@ class TextStream:
             position, end = (part.start, part.stop) if part is not None else (0, self.file.size)
             if position:
                 stored.seek(position)
-            text: Any = (
-                pa.input_stream(stored, self.file.compression) if self.file.compression else stored
-            )
+            text = _inflated(stored, self.file.compression)
             if not self._is_utf8:
                 text = io.TextIOWrapper(text, self.encoding, "surrogateescape", newline="")
             for size in itertools.chain([first_size], itertools.repeat(CHUNK_BYTES)):
+                if self.is_seekable and end is not None:
+                    size = min(size, end - position)
                 try:
-                    chunk = text.read(
-                        min(size, end - position) if self.is_seekable and end is not None else size
-                    )
-                except (OSError, UnicodeError) as error:
+                    chunk = _read(text, size) if self._is_utf8 else text.read(size)
+                except (OSError, EOFError, UnicodeError, isal_zlib.error) as error:
                     raise DamagedStream(self._reason(error)) from error
                 if not chunk:
                     return
@@ -99,3 +98,16 @@ class TextStream:
         return (
             f"the text is not {self.encoding}; give its --encoding, such as cp1252, utf-16 or cp932"
         )
+
+
+def _inflated(stored: BinaryIO, compression: str | None) -> Any:
+    if compression == "gzip":
+        return igzip.open(stored)  # three times as fast as zlib
+    return pa.input_stream(stored, compression) if compression else stored
+
+
+def _read(source: Any, size: int) -> memoryview:
+    chunk = memoryview(pa.allocate_buffer(size)).cast(
+        "B"
+    )  # reused pages, unlike a new bytes object's
+    return chunk[: source.readinto(chunk)]

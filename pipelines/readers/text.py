@@ -127,14 +127,8 @@ class TextLayout(Layout):
 
     def _column(self, block: Array, found: Spans, number: int, count: int) -> pa.Array:
         starts, ends = found.starts[number, :count], found.ends[number, :count]
-        offsets, data, validity = spans.cells(block, starts, ends)
-        if ends.min(initial=0) < 0:
-            self._unescape(offsets, data, ends)
-        return self._finish(
-            pa.Array.from_buffers(
-                pa.string(), count, [validity, *map(pa.py_buffer, (offsets, data))]
-            )
-        )
+        unescape = partial(self._unescape, ends=ends) if ends.min(initial=0) < 0 else None
+        return self._finish(spans.text_array([spans.Cells(block, starts, ends)], unescape))
 
 
 def _undecoded_rows(text: Array, records: Array) -> Array:

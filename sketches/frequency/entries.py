@@ -11,8 +11,9 @@ from typing import NamedTuple
 
 from motherlode.sketches.index import (
     Table,
-    find_or_add, hash_of, check_of,
-    is_large,
+    check_of,
+    find_or_add,
+    hash_of,
     likely_entry,
     prefetch_slot,
     rebuild,
@@ -51,7 +52,7 @@ def _count(
         weight = 1 if weights is None else weights[row]
         if weight == 0:
             continue
-        if is_large(table) and row + U64(32) < U64(len(prints)):
+        if row + U64(32) < U64(len(prints)):  # decoding a batch empties the cache
             prefetch_slot(table, _hash_in_group(prints, groups, row + U64(32)))
             soon = likely_entry(table, size, _hash_in_group(prints, groups, row + U64(16)))
             prefetch(entries.counts, soon)
