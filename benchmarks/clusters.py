@@ -36,7 +36,11 @@ def _count_and_top(values: Any) -> Any:
     import apache_beam as beam
 
     counts = values | beam.combiners.Count.PerElement()
-    return counts | beam.combiners.Top.Of(TOP, key=lambda pair: pair[1]) | beam.FlatMap(dict)
+    return (
+        counts
+        | beam.combiners.Top.Of(TOP, key=lambda pair: pair[1])
+        | beam.FlatMap(lambda top: [item for item, _ in top])
+    )
 
 
 @benchmark

@@ -55,7 +55,7 @@ def run(arguments: Sequence[str]) -> int:
     try:
         job, inputs, options, as_json = _parse(list(arguments))
         with Progress(job.name) as progress:
-            answer = job.run(inputs, options, progress)
+            answer = job.run(inputs if job.inputs[1:] else [inputs], options, progress)
     except InputError as error:
         _say(f"motherlode: {error}")
         return 2
@@ -94,8 +94,8 @@ class _Parser(argparse.ArgumentParser):
         raise InputError(f"{message}; see {self.prog} --help")
 
 
-def _parse(arguments: list[str]) -> tuple[Job[Any], list[str], Options, bool]:
-    jobs: dict[str, Job[Any]] = {job.name: job for job in JOBS}
+def _parse(arguments: list[str]) -> tuple[Job, list[str], Options, bool]:
+    jobs: dict[str, Job] = {job.name: job for job in JOBS}
     if not arguments or arguments[0].startswith("-"):
         _overview(jobs).parse_args(arguments[:1] or ["--help"])
     if arguments[0] not in jobs:
@@ -116,7 +116,7 @@ def _parse(arguments: list[str]) -> tuple[Job[Any], list[str], Options, bool]:
     return job, inputs, job.options(**given, engine_arguments=arguments[end + 1 :]), as_json
 
 
-def _overview(jobs: dict[str, Job[Any]]) -> _Parser:
+def _overview(jobs: dict[str, Job]) -> _Parser:
     listed = "\n".join(
         f"  {name:<11}{(job.__doc__ or '').splitlines()[0]}" for name, job in jobs.items()
     )
@@ -140,16 +140,19 @@ class _Version(argparse.Action):
         parser.exit()
 
 
-def _job_parser(job: Job[Any]) -> _Parser:
+def _job_parser(job: Job) -> _Parser:
     parser = _Parser(
         f"motherlode {job.name}",
-        f"motherlode {job.name} INPUT... [options] [-- engine options]",
+        f"motherlode {job.name} {' '.join(job.inputs)} [options] [-- engine options]",
         job.__doc__,
         formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,
     )
-    inputs = "files, folders, globs, or - for standard input; gzip, bzip2 and zstd by suffix"
-    parser.add_argument("inputs", nargs="+", metavar="INPUT", help=inputs)
+    inputs = (
+        "files, folders, globs, or - for standard input"
+        + "; gzip, bzip2 and zstd by suffix" * (not job.options.unused)
+    )
+    parser.add_argument("inputs", nargs="+", metavar=" ".join(job.inputs).rstrip("."), help=inputs)
     own, shared = (
         parser.add_argument_group(f"options of {job.name}"),
         parser.add_argument_group("options of every job"),
@@ -160,7 +163,7 @@ def _job_parser(job: Job[Any]) -> _Parser:
             if declared.choices and "|" not in (declared.metavar or "")
             else ""
         )
-        usual = f" (default: {default})" if default else ""
+        usual = f" (default: {default})" if default and not declared.repeats else ""
         takes: dict[str, Any] = {
             "metavar": declared.metavar,
             "action": "append" if declared.repeats else "store",

@@ -6,9 +6,10 @@ import inspect
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Generic, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from motherlode.pipelines.options import Options
+from motherlode.sketches.errors import InputError
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -16,7 +17,6 @@ if TYPE_CHECKING:
     from motherlode.pipelines.progress import Progress
     from motherlode.pipelines.run import Run
 
-P = ParamSpec("P")
 OptionsT = TypeVar("OptionsT", bound=Options)
 LOG = logging.getLogger("motherlode")
 
@@ -31,37 +31,56 @@ class Answer:
     for_people: Callable[[], pa.Table] | None = None  # the terminal's table, if it is not `rows`
 
 
-class Job(Generic[P]):
+class Job:
     """Its body imports what it needs when it runs, so that `--help` stays quick."""
 
     def __init__(
-        self, options: Callable[P, OptionsT], body: Callable[[OptionsT, Run], Answer]
+        self,
+        options: type[OptionsT],
+        body: Callable[[OptionsT, Run], Answer],
+        inputs: Sequence[str],
     ) -> None:
         self.options: Any = options
         self._body: Any = body
+        self.inputs = inputs  # as the usage line names them
         self.name = self.__name__ = body.__name__
         self.__doc__ = inspect.getdoc(body)
-        inputs = inspect.Parameter("inputs", inspect.Parameter.POSITIONAL_OR_KEYWORD)
+        names = [name.lower() for name in inputs] if inputs[1:] else ["inputs"]
+        sides = [inspect.Parameter(name, inspect.Parameter.POSITIONAL_ONLY) for name in names]
         self.__signature__ = inspect.Signature(
-            [inputs, *inspect.signature(options).parameters.values()]
+            [*sides, *inspect.signature(options).parameters.values()]
         )
 
-    def __call__(self, inputs: Any, *args: P.args, **kwargs: P.kwargs) -> pa.Table:
-        answer = self.run(inputs, self.options(*args, **kwargs))
+    def __call__(self, inputs: Any, /, *others: Any, **options: Any) -> pa.Table:
+        answer = self.run([inputs, *others], self.options(**options))
         for note in answer.notes:
             LOG.warning("%s", note)
         return answer.rows
 
-    def run(self, inputs: Any, options: Options, progress: Progress | None = None) -> Answer:
+    def run(
+        self, sides: Sequence[Any], options: Options, progress: Progress | None = None
+    ) -> Answer:
+        """A side is a path, a list of paths or a table. Most jobs have one."""
         from motherlode.pipelines.run import Run
 
-        with Run(inputs, options, progress) as run:
+        if len(sides) != len(self.inputs):
+            advice = (
+                "quote a glob, so that it stays one"
+                if self.inputs[1:]
+                else "put several paths in a list"
+            )
+            raise InputError(
+                f"{self.name} takes {counted(len(self.inputs), 'input')}, not {len(sides)}; {advice}"
+            )
+        with Run(sides[0], options, progress, sides[1:]) as run:
             return run.commit(self._body(options, run))
 
 
-def job(options: Callable[P, OptionsT]) -> Callable[[Callable[[OptionsT, Run], Answer]], Job[P]]:
+def job(
+    options: type[OptionsT], inputs: Sequence[str] = ("INPUT...",)
+) -> Callable[[Callable[[OptionsT, Run], Answer]], Job]:
     """Make a job of a body, whose docstring is the job's help."""
-    return lambda body: Job(options, body)
+    return lambda body: Job(options, body, inputs)
 
 
 def counted(number: int, noun: str) -> str:

@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 from motherlode.sketches.errors import InputError
 
@@ -106,6 +106,7 @@ def path(value: Any) -> str:
 class Options:
     """What every job takes."""
 
+    unused: ClassVar[tuple[str, ...]] = ()  # but for these, which mean nothing to this job
     format: str | None = option(
         None, "by suffix or first line unless given", "FORMAT", choices=FORMATS
     )
@@ -140,6 +141,9 @@ class Options:
     engine_arguments: Sequence[str] = ()
 
     def __post_init__(self) -> None:
+        for name in self.unused:
+            if getattr(self, name) != getattr(Options, name):
+                raise InputError(f"this job has no option {flag_name(name)}")
         for name, declared, _ in declared_options(type(self)):
             if (value := getattr(self, name)) is not None:
                 setattr(self, name, parsed_option(name, declared, value))
@@ -148,7 +152,11 @@ class Options:
 def declared_options(options: type[Options]) -> Iterable[tuple[str, Option, Any]]:
     """(name, declaration, default) for each option."""
     fields = dataclasses.fields(options)
-    return [(f.name, f.metadata["option"], f.default) for f in fields if "option" in f.metadata]
+    return [
+        (f.name, f.metadata["option"], f.default)
+        for f in fields
+        if f.metadata and f.name not in options.unused
+    ]
 
 
 def parsed_option(name: str, declared: Option, value: Any) -> Any:

@@ -18,7 +18,7 @@ from motherlode.pipelines.readers.layout import Hints, loosely
 from motherlode.pipelines.readers.reader import Reader
 from motherlode.pipelines.readers.source import Source
 from motherlode.pipelines.readers.where import Condition
-from motherlode.pipelines.writers.atomic import check_writable
+from motherlode.pipelines.writers.atomic import atomic_file, check_writable
 from motherlode.pipelines.writers.output import check_output, write_output
 from motherlode.sketches import items
 from motherlode.sketches.errors import InputError
@@ -29,12 +29,20 @@ from motherlode.transforms.engines import start_engine
 class Run(ExitStack):
     """Nothing is written where the user will look until `commit`."""
 
-    def __init__(self, inputs: Any, options: Options, progress: Progress | None = None) -> None:
+    def __init__(
+        self,
+        inputs: Any,
+        options: Options,
+        progress: Progress | None = None,
+        others: Sequence[Any] = (),
+    ) -> None:
         super().__init__()
         self.options, self.progress = options, progress
         self.conditions = tuple(map(Condition.parse, options.where))
         self._taken: set[str] = set()  # real paths that no output may replace
-        self.inputs = self.find(inputs)
+        self.given, self.inputs = inputs, self.find(inputs)
+        self.other_inputs = list(map(self.find, others))
+        self._files: dict[str, bytes] = {}  # to write on commit
         if options.output:
             check_output(options.output, self._taken)
             self._taken.add(os.path.realpath(options.output))
@@ -56,10 +64,14 @@ class Run(ExitStack):
             )
         return files
 
-    def claim(self, path: str) -> None:
+    def claim(self, path: str, may_be_input: bool = False) -> None:
         """Check that one more file can be written."""
-        check_writable(path, self._taken)
+        inputs = self.inputs if may_be_input and isinstance(self.inputs, list) else []
+        check_writable(path, self._taken - {os.path.realpath(file.path) for file in inputs})
         self._taken.add(os.path.realpath(path))
+
+    def write_on_commit(self, path: str, content: bytes) -> None:
+        self._files[path] = content
 
     @cached_property
     def engine(self) -> Engine:
@@ -128,6 +140,9 @@ class Run(ExitStack):
             answer = replace(answer, notes=[*answer.notes, note])
         if self.options.output:
             write_output(answer.rows, self.options.output)
+        for path, content in self._files.items():  # last, so that a run that failed can be repeated
+            with atomic_file(path) as sink:
+                sink.write(content)
         return answer
 
 

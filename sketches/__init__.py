@@ -7,15 +7,30 @@ from motherlode.sketches.errors import InputError
 
 if TYPE_CHECKING:
     from motherlode.sketches.frequency.frequent_items import FrequentItems
+    from motherlode.sketches.moments.morris import MorrisCounter
+    from motherlode.sketches.moments.profile import Profile
+    from motherlode.sketches.moments.single import DistinctCount, SelfJoin
     from motherlode.sketches.summary import Summary
 
 # Imported on first use, so that `--help` loads neither Numba nor pyarrow.
 _MODULES = {
+    "DistinctCount": "moments.single",
     "FrequentItems": "frequency.frequent_items",
+    "MorrisCounter": "moments.morris",
+    "Profile": "moments.profile",
+    "SelfJoin": "moments.single",
     "Summary": "summary",
 }
 
-__all__ = ["FrequentItems", "InputError", "Summary"]
+__all__ = [
+    "DistinctCount",
+    "FrequentItems",
+    "InputError",
+    "MorrisCounter",
+    "Profile",
+    "SelfJoin",
+    "Summary",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -15,7 +15,8 @@ MAGIC = b"\x89MLD"
 VERSION = 1
 _PREFIX = struct.Struct("<4sHI")  # magic, version, bytes of the header
 _CHECKSUM = struct.Struct("<I")
-_DTYPES = ("u1", "i4", "u4", "i8", "u8", "f8")
+_SIGNED = ("i1", "i2", "i4", "i8")  # stored as narrow as fits, and read as int64
+_LAYOUTS = (*_SIGNED, "u1", "u4", "u8", "f8")
 
 
 def encode(content: dict[str, Any]) -> bytes:
@@ -24,7 +25,7 @@ def encode(content: dict[str, Any]) -> bytes:
 
     def set_aside(value: Array | pa.RecordBatch) -> dict[str, Any]:
         if isinstance(value, np.ndarray):
-            layout = value.dtype.str[1:]
+            layout = _narrowest(value) if value.dtype.kind == "i" else value.dtype.str[1:]
             parts.append(value.astype(f"<{layout}", copy=False).tobytes())
         else:
             layout, sink = "arrow", pa.BufferOutputStream()
@@ -70,10 +71,15 @@ def decode(data: bytes) -> dict[str, Any]:
     return content
 
 
+def _narrowest(numbers: Array) -> str:
+    size = max(int(numbers.max(initial=0)), -1 - int(numbers.min(initial=0)))
+    return next(layout for layout in _SIGNED if size <= np.iinfo(layout).max)
+
+
 def _read_part(layout: str, part: memoryview) -> Any:
     if layout != "arrow":
-        require(layout in _DTYPES, "a part has an unknown layout")
-        return np.frombuffer(part, f"<{layout}").astype(layout)
+        require(layout in _LAYOUTS, "a part has an unknown layout")
+        return np.frombuffer(part, f"<{layout}").astype("i8" if layout in _SIGNED else layout)
     batch = pa.ipc.open_stream(bytes(part)).read_next_batch()
     batch.validate(full=True)
     return batch

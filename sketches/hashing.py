@@ -19,6 +19,7 @@ from motherlode.sketches.kernel import (
     I64,
     U64,
     Array,
+    copy_masked,
     inline,
     kernel,
     load_word,
@@ -28,10 +29,13 @@ from motherlode.sketches.kernel import (
 
 BLOCK_ROWS = 1 << 15  # a block of fingerprints stays in the second-level cache
 
-_GOLDEN = U64(0x9E3779B97F4A7C15)
+GOLDEN = U64(0x9E3779B97F4A7C15)
 _NULL = U64(0xFF << 56)  # a second word that no value has
 _ONE_NAN, _INFINITY = U64(0x7FF8 << 48), U64(0x7FF0 << 48)
-_LOW_BYTES = np.array([[256 ** min(n, 8) - 1, 256 ** max(n - 8, 0) - 1] for n in range(16)], U64)
+# By a short string's length: the masks of its two words, and the bits that give the length.
+_SHORT = np.array(
+    [[256 ** min(n, 8) - 1, 256 ** max(n - 8, 0) - 1, 0, n << 56] for n in range(16)], U64
+)
 _NANOSECONDS = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
 
 Writer = Callable[[int, Array], None]  # fills a flat array with two words a row, from a row on
@@ -51,6 +55,25 @@ def fingerprint_blocks(columns: Sequence[pa.Array], seed: int) -> Iterator[tuple
             write(start, following[: 2 * count])
             _mix_with_words(prints, following)
         yield slice(start, start + count), prints.reshape(count, 2)
+
+
+def hash_blocks(columns: Sequence[pa.Array], seed: int) -> Iterator[tuple[slice, Array]]:
+    """Like `fingerprint_blocks`, with only the hash words, which take a round less."""
+    if len(columns) > 1 or not len(columns[0]):
+        yield from (
+            (rows, prints[:, 0].copy()) for rows, prints in fingerprint_blocks(columns, seed)
+        )
+        return
+    length, word, step = len(columns[0]), U64(seed), BLOCK_ROWS // 2
+    write, words, hashes = (
+        _writer(columns[0], word),
+        *(buffers.scratch(n * min(length, step), U64) for n in (2, 1)),
+    )
+    for start in range(0, length, step):
+        count = min(step, length - start)
+        write(start, words[: 2 * count])
+        _hash_with_seed(words, word, hashes[:count])
+        yield slice(start, start + count), hashes[:count]
 
 
 def fingerprints(columns: Sequence[pa.Array], seed: int = 0) -> Array:
@@ -113,7 +136,7 @@ def scramble(word: U64) -> U64:
 @inline
 def seed_word(seed: U64, number: int) -> U64:
     """The seed's `number`th random word."""
-    return scramble(scramble(seed) + U64(number) * _GOLDEN)
+    return scramble(scramble(seed) + U64(number) * GOLDEN)
 
 
 @inline
@@ -134,6 +157,13 @@ def _mix_with_seed(words: Array, seed: U64) -> None:
 
 
 @kernel
+def _hash_with_seed(words: Array, seed: U64, hashes: Array) -> None:
+    first, second = seed_word(seed, 1), seed_word(seed, 2)
+    for row in range(len(hashes)):
+        hashes[row] = _mix(words[2 * row] ^ first, words[2 * row + 1] ^ second)[0]
+
+
+@kernel
 def _mix_with_words(prints: Array, words: Array) -> None:
     for row in range(len(prints) // 2):
         first, second = prints[2 * row] ^ words[2 * row], prints[2 * row + 1] ^ words[2 * row + 1]
@@ -150,8 +180,8 @@ def _fold(left: U64, right: U64) -> U64:
 def _digest(data: Array, start: U64, end: U64, keys: tuple[U64, ...]) -> tuple[U64, U64]:
     """16 bytes or more as two words, by two chains of multiplications over 16 bytes at a time."""
     first, second, last = (
-        keys[0] + (end - start) * _GOLDEN,
-        keys[1] - (end - start) * _GOLDEN,
+        keys[0] + (end - start) * GOLDEN,
+        keys[1] - (end - start) * GOLDEN,
         end - U64(16),
     )
     while True:
@@ -167,8 +197,8 @@ def _digest(data: Array, start: U64, end: U64, keys: tuple[U64, ...]) -> tuple[U
 def _short(data: Array, start: U64, length: U64) -> tuple[U64, U64]:
     """Up to 15 bytes as two words, filled with zeros, with the length in the last byte."""
     if start + U64(16) <= U64(len(data)):
-        first = load_word(data, start) & _LOW_BYTES[length, 0]
-        second = load_word(data, start + U64(8)) & _LOW_BYTES[length, 1]
+        first = load_word(data, start) & _SHORT[length, 0]
+        second = load_word(data, start + U64(8)) & _SHORT[length, 1]
     else:
         first = second = U64(0)
         for i in range(I64(length)):
@@ -181,7 +211,15 @@ def _short(data: Array, start: U64, length: U64) -> tuple[U64, U64]:
 def _write_strings(offsets: Array, data: Array, seed: U64, start: int, words: Array) -> None:
     offsets = offsets[start:]
     keys = seed_word(seed, 3), seed_word(seed, 4), seed_word(seed, 5), seed_word(seed, 6)
-    for row in range(len(words) // 2):
+    rows, longest = len(words) // 2, 0
+    for row in range(rows):
+        longest = max(longest, offsets[row + 1] - offsets[row])
+    if longest < 16 and offsets[rows] + 16 <= len(data):  # no row needs a check of its own
+        for row in range(rows):
+            at = U64(offsets[row])
+            copy_masked(words, 2 * row, data, at, _SHORT, U64(4) * (U64(offsets[row + 1]) - at))
+        return
+    for row in range(rows):
         at, end = U64(offsets[row]), U64(offsets[row + 1])
         if end - at < U64(16):
             words[2 * row], words[2 * row + 1] = _short(data, at, end - at)

@@ -1,5 +1,6 @@
 """What all summaries of items share: their columns, weights, keys and the rows left out."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar, NamedTuple, Self
@@ -34,6 +35,7 @@ class ItemSummary(Summary):
     """Keeps all keys in flat arrays, indexed by group. Without keys there is one group, 0."""
 
     takes_deletions: ClassVar[bool] = False
+    leaves_out_null_items: ClassVar[bool] = True
 
     def __init__(self, item: Columns, by: Columns, seed: int, **parameters: Any) -> None:
         if not (isinstance(seed, int) and 0 <= seed < 2**64):
@@ -43,11 +45,13 @@ class ItemSummary(Summary):
         item, by = items.names(item) or None, items.names(by) or None
         super().__init__(**parameters, item=item, by=by, seed=seed)
         self.seed, self.item = seed, item or []  # the first batch names the item if no one has
+        self._named = item
         if shared := set(self.item) & set(self.by):
             raise InputError(f'"{min(shared)}" is both a key and part of the item')
         self.families: dict[str, str] = {}
         self.keys = Keys(seed)
         self.null_weights = 0  # cells
+        self._keyless = 0  # records of keys that were dropped
         self._records = np.zeros(1, np.int64)  # by group
         self._nulls = np.zeros(1, np.int64)
 
@@ -57,7 +61,7 @@ class ItemSummary(Summary):
 
     @property
     def reads(self) -> list[str] | None:
-        named = self.parameters["item"]
+        named = self._named
         return list(dict.fromkeys(named + self.by + self.weight)) if named else None
 
     @property
@@ -67,16 +71,16 @@ class ItemSummary(Summary):
     @property
     def records(self) -> int:
         """How many rows were seen, those left out included."""
-        return int(self._records.sum())
+        return int(self._records.sum()) + self._keyless
 
     @property
     def nulls(self) -> int:
         """How many rows were left out because every column of their item was null."""
         return int(self._nulls.sum())
 
-    def item_among(self, columns: Sequence[str]) -> list[str]:
+    def item_among(self, schema: pa.Schema) -> list[str]:
         """The item's columns in a table: those named, or else all but the weights and keys."""
-        item = self.parameters["item"] or [c for c in columns if c not in self.by + self.weight]
+        item = self._named or [c for c in schema.names if c not in self.by + self.weight]
         if not item:
             raise InputError("no column is left to be the item")
         return item
@@ -86,29 +90,48 @@ class ItemSummary(Summary):
             yield 0, self
             return
         homes = self.keys.checks() % np.uint64(parts)
-        for order, part in enumerate(np.unique(homes).tolist() or [0]):
+        for part in range(parts):
             piece = self.empty()._take_in(self, np.flatnonzero(homes == part))
-            piece.null_weights = 0 if order else self.null_weights
-            yield int(part), piece
+            if not part:
+                piece.null_weights, piece._keyless = self.null_weights, self._keyless
+            yield part, piece
 
     def rolled_up(self, by: Columns) -> Self:
         """The summary over fewer key columns, or none."""
         if unknown := [name for name in items.names(by) if name not in self.by]:
             known = ", ".join(self.by) or "no column"
             raise InputError(f'cannot roll up by "{unknown[0]}": the summary is by {known}')
-        coarser = type(self)(**{**self.parameters, "by": by})
+        coarser = type(self)(**self._parameters_by(by))
         coarser._merge(self)
+        coarser.covers = self.covers
         return coarser
+
+    def per_key(self) -> Iterator[tuple[list[pa.Array], Self]]:
+        """Each key, as columns of one row, with a summary of its own that has no keys."""
+        step = math.ceil(self.groups / 32)  # taking one key costs as much as the summary is large
+        for start in range(0, self.groups, step or 1):
+            chosen = np.arange(start, min(start + step, self.groups))
+            if step > 1:
+                yield from self.empty()._take_in(self, chosen).per_key()
+            else:
+                yield (
+                    self.key_columns(chosen),
+                    type(self)(**self._parameters_by(None))._take_in(self, chosen),
+                )
+
+    def _parameters_by(self, by: Columns) -> dict[str, Any]:
+        return {**self.parameters, "by": by}
 
     def _update(self, batch: pa.RecordBatch) -> None:
         columns, keys, weights, null_weights = self.read(batch)
         if weights is not None:
             self._check_room(numbers.total_weight(weights))
-        self._bind(columns.schema.names, _families(columns) | _families(keys))
+        self._bind(columns.schema.names, items.families(columns) | items.families(keys))
         groups = self.keys.number(keys.columns) if self.by else None
         self._fit()
         self._count_rows(self._records, groups, len(batch))
-        if (present := items.present(columns.columns)) is not None:
+        present = items.present(columns.columns) if self.leaves_out_null_items else None
+        if present is not None:
             self._count_rows(
                 self._nulls, None if groups is None else groups[~present], (~present).sum()
             )
@@ -120,7 +143,7 @@ class ItemSummary(Summary):
         self, batch: pa.RecordBatch
     ) -> tuple[pa.RecordBatch, pa.RecordBatch, Array | None, int]:
         """The item's columns, the key's, the weights, and how many of those were null."""
-        item = self.item_among(batch.schema.names)
+        item = self.item_among(batch.schema)
         weighed = (
             numbers.sum_weights(batch, self.weight, self.takes_deletions)
             if self.weight
@@ -152,6 +175,7 @@ class ItemSummary(Summary):
     def _merge(self, other: Self) -> None:
         self._take_in(other, np.arange(other.groups))
         self.null_weights += other.null_weights
+        self._keyless += other._keyless
 
     def _take_in(self, other: Self, chosen: Array) -> Self:
         """Add some of another summary's groups to those with the same key here."""
@@ -188,12 +212,16 @@ class ItemSummary(Summary):
 
     def _frame(self) -> dict[str, Any]:
         """The state that this class keeps."""
-        state = {
+        state: dict[str, Any] = {
             "columns": list(self.families.items()),
             "records": self._records[: self.groups],
+        }
+        rare: dict[str, Any] = {
             "nulls": self._nulls[: self.groups],
             "null_weights": self.null_weights,
+            "keyless": self._keyless,
         }
+        state |= {name: value for name, value in rare.items() if np.any(value)}
         if self.by:
             state["keys"] = pa.RecordBatch.from_arrays(self.keys.values.columns(), self.by)
         return state
@@ -211,12 +239,17 @@ class ItemSummary(Summary):
             self.keys.number(self._stored_columns(state["keys"], self.by))
             require(len(self.keys) == len(state["keys"]), "a key is repeated")
         self._records = checked(state["records"], np.int64, self.groups, 0).copy()
-        self._nulls = checked(state["nulls"], np.int64, self.groups, 0, self._records).copy()
-        self.null_weights = int(state["null_weights"])
+        nulls = state.get("nulls", np.zeros_like(self._records))
+        self._nulls = checked(nulls, np.int64, self.groups, 0, self._records).copy()
+        self.null_weights, self._keyless = (
+            int(state.get(name, 0)) for name in ("null_weights", "keyless")
+        )
         self._restore_contents(state)
 
     def _stored_columns(self, batch: pa.RecordBatch, names: list[str]) -> list[pa.Array]:
-        require(_families(batch) == {name: self.families[name] for name in names}, "types differ")
+        require(
+            items.families(batch) == {name: self.families[name] for name in names}, "types differ"
+        )
         return items.select(batch, names).columns
 
     def _mass(self) -> float:
@@ -235,7 +268,3 @@ class ItemSummary(Summary):
 
     @abstractmethod
     def _restore_contents(self, state: dict[str, Any]) -> None: ...
-
-
-def _families(batch: pa.RecordBatch) -> dict[str, str]:
-    return {field.name: items.family(field.name, field.type) for field in batch.schema}

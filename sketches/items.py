@@ -1,6 +1,6 @@
 """What an item is: the value of one column or a tuple of several, whatever the Arrow layout."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -179,6 +179,34 @@ def present(columns: Sequence[pa.Array]) -> np.ndarray | None:
 def _has_nulls(column: pa.Array) -> bool:
     inner = column.dictionary.null_count if types.is_dictionary(column.type) else 0
     return bool(column.null_count or inner)
+
+
+def leaves(fields: Iterable[pa.Field], prefix: str = "") -> Iterator[tuple[str, pa.DataType]]:
+    """The columns of a schema, with those inside structs by their dotted names."""
+    for field in fields:
+        if types.is_struct(field.type):
+            yield from leaves(field.type, f"{prefix}{field.name}.")
+        else:
+            yield prefix + field.name, field.type
+
+
+def ascending(columns: Sequence[Any]) -> np.ndarray:
+    """The order of rows by several columns, nulls last."""
+    table = pa.table(list(columns), [str(position) for position in range(len(columns))])
+    keys = [(field.name, "ascending") for field in table.schema if field.type != pa.null()]
+    return pc.sort_indices(table, keys).to_numpy()
+
+
+def families(batch: pa.RecordBatch) -> dict[str, str]:
+    return {field.name: family(field.name, field.type) for field in batch.schema}
+
+
+def check_comparable(left: dict[str, str], right: dict[str, str]) -> None:
+    """Refuse two items that can never be equal. Their columns' names may differ."""
+    if len(left) != len(right):
+        raise InputError(f"the items differ in length: {', '.join(left)} and {', '.join(right)}")
+    for (name, ours), theirs in zip(left.items(), right.values(), strict=True):
+        agree(name, ours, theirs)
 
 
 def agree(name: str, known: str, seen: str) -> str:

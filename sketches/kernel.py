@@ -118,6 +118,26 @@ def copy_32_bytes(_: Any, target: Any, to: Any, source: Any, start: Any) -> Any:
 
 
 @intrinsic
+def copy_masked(_: Any, target: Any, to: Any, source: Any, start: Any, masks: Any, at: Any) -> Any:
+    """Copy 16 bytes, keeping the bits of masks[at:at + 2] and setting those of the next two words."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        block = ir.VectorType(ir.IntType(64), 2)
+        written, read, mask = (
+            _address(
+                context, builder, signature.replace(args=signature.args[n:]), arguments[n:], block
+            )
+            for n in (0, 2, 4)
+        )
+        tag = builder.gep(mask, [ir.IntType(64)(1)])
+        value, kept, added = (builder.load(address, align=1) for address in (read, mask, tag))
+        builder.store(builder.or_(builder.and_(value, kept), added), written, align=1)
+        return context.get_dummy_value()
+
+    return types.void(target, to, source, start, masks, at), build
+
+
+@intrinsic
 def match_64_bytes(_: Any, data: Any, offset: Any, byte: Any) -> Any:
     """A word whose bit i says that data[offset + i] is this byte. All 64 must exist."""
 

@@ -1,13 +1,14 @@
 """The interface of every sketch: update, merge, result, and bytes."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar, Self
 
 import pyarrow as pa
 
 from motherlode import sketches
 from motherlode.sketches import encoding, items
+from motherlode.sketches.coverage import Covered, refuse_overlap
 from motherlode.sketches.errors import InputError
 
 _LONGEST_BATCH = 1 << 20  # rows; bounds the working memory of an update
@@ -24,6 +25,7 @@ class Summary(ABC):
 
     def __init__(self, **parameters: Any) -> None:
         self.parameters = parameters
+        self.covers: Sequence[Covered] = ()  # the inputs, where a job has noted them
 
     @property
     def kind(self) -> str:
@@ -40,7 +42,12 @@ class Summary(ABC):
         return self.parameters.get("by") or []
 
     def update(self, data: Any) -> Self:
-        """Take in a table (Arrow, pandas, Polars, a dict of columns) or a sequence of values."""
+        """Take in a table (Arrow, pandas, Polars, a dict of columns) or a sequence of values.
+
+        Another summary is merged.
+        """
+        if isinstance(data, Summary):
+            return self.merge(data)
         plain_name = self.reads[0] if self.reads and len(self.reads) == 1 else items.PLAIN_COLUMN
         for batch in items.as_batches(data, plain_name):
             for start in range(0, len(batch) or 1, _LONGEST_BATCH):
@@ -51,13 +58,19 @@ class Summary(ABC):
         """Take in what another summary saw. The other is unchanged, and so is this on a refusal."""
         if not self.merges:
             raise InputError(f"{self.kind} depends on the order of records, so it cannot merge")
+        self.check_like(other)
+        refuse_overlap(self.covers, other.covers)
+        self._merge(other.copy() if other is self else other)
+        self.covers = (*self.covers, *other.covers)
+        return self
+
+    def check_like(self, other: "Summary") -> None:
+        """Refuse a summary of another kind, or with other parameters."""
         if other.kind != self.kind:
             raise InputError(f"the kind of summary differs: {self.kind} and {other.kind}")
         for name, value in self.parameters.items():
             if value != other.parameters[name]:
                 raise InputError(f"{name} differs: {value} and {other.parameters[name]}")
-        self._merge(other.copy() if other is self else other)
-        return self
 
     @abstractmethod
     def result(self) -> pa.Table:
@@ -66,6 +79,10 @@ class Summary(ABC):
     def split(self, parts: int) -> Iterator[tuple[int, Self]]:
         """(part, summary) pairs that share no key. A key's part is the same in every summary."""
         yield 0, self
+
+    def narrowed(self) -> Self:
+        """A summary with the same result, perhaps much smaller, and not for further counting."""
+        return self
 
     def empty(self) -> Self:
         """A summary with these parameters that has seen nothing."""
@@ -76,7 +93,8 @@ class Summary(ABC):
 
     def to_bytes(self) -> bytes:
         given = {name: value for name, value in self.parameters.items() if value is not None}
-        return encoding.encode({"kind": self.kind, "parameters": given, "state": self._state()})
+        content = {"kind": self.kind, "parameters": given, "state": self._state()}
+        return encoding.encode(content | ({"covers": sorted(self.covers)} if self.covers else {}))
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
@@ -92,6 +110,10 @@ class Summary(ABC):
                 raise InputError(f"the summary is a {content['kind']}, not a {cls.__name__}")
             summary = kind(**content["parameters"])
             summary._restore(content["state"])
+            summary.covers = tuple(
+                Covered(str(name), tuple(map(str, marks)), tuple(map(str, starts)))
+                for name, marks, starts in content.get("covers", ())
+            )
         except InputError:
             raise
         except _DAMAGE as error:
@@ -122,7 +144,7 @@ class Summary(ABC):
 
 _DAMAGE = (
     *(ValueError, TypeError, LookupError, AttributeError, ArithmeticError),
-    *(RecursionError, StopIteration, OSError, pa.ArrowException),
+    *(AssertionError, MemoryError, RecursionError, StopIteration, OSError, pa.ArrowException),
 )
 
 

@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING
 
 from motherlode.pipelines.job import Answer, counted, job
+from motherlode.pipelines.jobs.stream import StreamOptions, summarize
 from motherlode.pipelines.options import (
     Names,
-    Options,
     column_names,
     count,
     option,
     share,
-    whole_number,
 )
-from motherlode.sketches.errors import InputError
 
 if TYPE_CHECKING:
     from motherlode.pipelines.run import Run
@@ -23,7 +22,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(kw_only=True)
-class FrequentOptions(Options):
+class FrequentOptions(StreamOptions):
     item: Names = option(
         (), "the column, or several for a tuple", "A,B,C", column_names, repeats=True
     )
@@ -35,11 +34,8 @@ class FrequentOptions(Options):
     weight: Names = option(
         (), "count these columns' sum instead of rows", "A,B", column_names, repeats=True
     )
-    by: Names = option(
-        (), "an answer for each value of these columns", "A,B", column_names, repeats=True
-    )
     method: str = option(
-        "kps", "the algorithm; full counts every item", choices=("kps", "lossy", "full")
+        "kps", "the algorithm; full counts every item", choices=("kps", "lossy", "sample", "full")
     )
     error: float | None = option(
         None,
@@ -47,7 +43,6 @@ class FrequentOptions(Options):
         "SHARE",
         share,
     )
-    seed: int = option(0, "of the hash function", "N", whole_number)
 
 
 @job(FrequentOptions)
@@ -62,35 +57,29 @@ def frequent(options: FrequentOptions, run: Run) -> Answer:
     """
     from motherlode.pipelines.run import refuse_pipes
     from motherlode.sketches import FrequentItems
-    from motherlode.transforms.plans.frequent import frequent_items
-    from motherlode.transforms.plans.summaries import merged
+    from motherlode.transforms.plans.frequent import count_exactly
 
     if options.exact:
         refuse_pipes(run.inputs, "--exact may read its input twice")
     source = run.open([*options.item, *options.by, *options.weight])
-    item = list(options.item) or [
-        c for c in source.first.columns if c not in (*options.by, *options.weight)
-    ]
-    if not options.item and len(item) > 1:
-        raise InputError(
-            f"say which columns to count with --item; {source.first.file.name} has {', '.join(item[:30])}"
-        )
     summary = FrequentItems(
         options.support,
         top=options.top,
         error=options.error,
         method=options.method,
-        item=item or "item",
+        item=source.item_columns(options.item, [*options.by, *options.weight]),
         weight=options.weight,
         by=options.by,
         seed=options.seed,
     )
     batches = run.read(source, summary.by + summary.item, summary.weight)
-    (found,) = merged(frequent_items(batches, summary, options.exact).collect())
-    return answer_of(found)
+    refine = partial(count_exactly, batches, summary) if options.exact else lambda found: found
+    return answer_of(
+        summarize(run, source, batches, summary, options.save, refine), can_settle=not options.exact
+    )
 
 
-def answer_of(summary: FrequentItems) -> Answer:
+def answer_of(summary: FrequentItems, can_settle: bool) -> Answer:
     import pyarrow.compute as pc
 
     from motherlode.pipelines.writers.terminal import quantity
@@ -104,10 +93,11 @@ def answer_of(summary: FrequentItems) -> Answer:
         finding = f"{counted(len(rows), 'row')} for {counted(summary.groups, 'key')}"
     if summary.weight:
         finding += f", of a total weight of {quantity(summary.total)}"
+    advice = " (--exact settles that)" * (can_settle and not summary.is_sampled)
     if doubt := pc.max(pc.subtract(rows["upper"], rows["lower"])).as_py():
-        finding += f"; a count may be up to {quantity(doubt)} too low (--exact settles them)"
+        finding += f"; a count may be off by up to {quantity(doubt)}{advice}"
     elif summary.top and not pc.all(rows["certain"], min_count=0).as_py():
-        finding += "; not every rank is certain (--exact settles them)"
+        finding += f"; not every rank is certain{advice}"
     elif len(rows):
         finding += "; every count is exact"
     notes = (

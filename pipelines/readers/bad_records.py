@@ -1,6 +1,8 @@
 """Setting unreadable records aside, from any worker, into one file."""
 
+import hashlib
 import json
+import os
 import shutil
 import tempfile
 from collections.abc import Iterable, Sequence
@@ -24,14 +26,15 @@ class BadRecords:
         self, block: Sequence[int], file: File, records: Iterable[tuple[Place, str, str]]
     ) -> None:
         """`records` are (place, reason, text)."""
-        with atomic_file(self._parts / "-".join(f"{number:010}" for number in block)) as part:
+        name = "-".join([hashlib.sha256(os.fsencode(file.path)).hexdigest()[:16], *map(str, block)])
+        with atomic_file(self._parts / name) as part:
             part.write(json.dumps([[file.name, file.path, file.size], list(records)]).encode())
 
     def commit(self) -> int:
         """Write the file, as JSON Lines, and return how many records it holds."""
         count, counters = 0, dict[File, LineCounter]()
         with atomic_file(self.path) as joined:
-            for part in sorted(self._parts.glob("[0-9]*")):
+            for part in sorted(self._parts.glob("[!.]*"), key=_order):
                 described, records = json.loads(part.read_bytes())
                 file = File(*described)
                 counter = counters.setdefault(file, LineCounter(file))
@@ -44,3 +47,9 @@ class BadRecords:
 
     def close(self) -> None:
         shutil.rmtree(self._parts, ignore_errors=True)
+
+
+def _order(part: Path) -> tuple[list[int], str]:
+    """Two inputs of one job number their splits alike, so a name starts with its file's digest."""
+    digest, *numbers = part.name.split("-")
+    return list(map(int, numbers)), digest

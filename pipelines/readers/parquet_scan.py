@@ -145,7 +145,7 @@ def _unpack(block: Array, position: int, end: int, width: int, limit: int, numbe
                 run[row] = number
         position += length * width if is_packed else (width + 7) // 8
         done += len(run)
-    return highest < U64(limit) or not len(numbers)
+    return I64(highest) < limit or not len(numbers)
 
 
 @inline

@@ -40,6 +40,7 @@ class TextChunk:
 
     def __init__(self, file: pa.NativeFile, chunk: Any, column: Any) -> None:
         self._file, self._chunk, self._has_nulls = file, chunk, column.max_definition_level > 0
+        self._values: pa.Array | None = None  # the dictionary, once an array has needed it
         self._set_dictionary(spans.padded(), 0)
 
     def arrays(self, rows: int) -> Iterator[pa.Array]:
@@ -139,7 +140,7 @@ class TextChunk:
         starts, ends = np.full((2, count + 1), NULL, np.int32)
         _require(scanner.walk_plain(block, 0, len(block) - PADDING, starts[:-1], ends[:-1]))
         self._dictionary = Cells(block, starts, ends)
-        self._values: pa.Array | None = None
+        self._values = None
 
 
 def _require(holds: Any) -> None:

@@ -7,8 +7,9 @@ import pyarrow as pa
 
 from motherlode.pipelines.readers.files import File
 from motherlode.pipelines.readers.formats import open_layout
-from motherlode.pipelines.readers.layout import Hints, Layout
+from motherlode.pipelines.readers.layout import Hints, Layout, loosely
 from motherlode.pipelines.readers.tables import InMemory
+from motherlode.sketches import items
 from motherlode.sketches.errors import InputError, suggestion
 
 _SMALLEST_SPLIT, _LARGEST_SPLIT = 1 << 23, 1 << 28
@@ -54,6 +55,26 @@ class Source:
         return pa.schema(
             {name: types.get(own, pa.string()) for name, own in zip(columns, spelled, strict=True)}
         )
+
+    def plain_columns(self) -> list[str]:
+        """The named columns that hold single values."""
+        kinds = self.first.types()
+        return [
+            name
+            for name in self.first.columns
+            if name and not pa.types.is_nested(items.kept_type(kinds[name]))
+        ]
+
+    def item_columns(self, named: Sequence[str], besides: Sequence[str] = ()) -> list[str]:
+        """The named columns, or else the only one."""
+        others = [
+            name for name in self.plain_columns() if loosely(name) not in map(loosely, besides)
+        ]
+        if not named and len(others) > 1:
+            raise InputError(
+                f"say which columns to count with --item; {self.first.file.name} has {', '.join(others[:30])}"
+            )
+        return list(named) or others or [items.PLAIN_COLUMN]
 
     def splits(self, columns: Sequence[str], workers: int) -> list[Split]:
         if isinstance(self.first, InMemory):

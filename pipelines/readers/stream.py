@@ -14,6 +14,7 @@ from motherlode.sketches.errors import InputError
 
 CHUNK_BYTES = 1 << 22
 _HEAD_BYTES = 1 << 16
+_DAMAGE: Any = OSError, EOFError, UnicodeError, isal_zlib.error
 
 
 class DamagedStream(Exception):
@@ -70,8 +71,8 @@ class TextStream:
                 if self.is_seekable and end is not None:
                     size = min(size, end - position)
                 try:
-                    chunk = _read(text, size) if self._is_utf8 else text.read(size)
-                except (OSError, EOFError, UnicodeError, isal_zlib.error) as error:
+                    chunk: Any = _read(text, size) if self._is_utf8 else text.read(size)
+                except _DAMAGE as error:
                     raise DamagedStream(self._reason(error)) from error
                 if not chunk:
                     return

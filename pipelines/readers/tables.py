@@ -20,7 +20,7 @@ MOST_ROWS = 1 << 18
 class TableLayout(Layout):
     def __init__(self, file: File, schema: pa.Schema) -> None:
         self.file, self.schema = file, schema
-        self._types = list(_leaves(schema))
+        self._types = list(items.leaves(schema))
         self.columns = [name for name, _ in self._types]
 
     def types(self) -> dict[str, pa.DataType]:
@@ -28,7 +28,7 @@ class TableLayout(Layout):
 
     def _roots(self, columns: Sequence[str]) -> list[int]:
         """The positions of the top-level fields that hold these columns."""
-        held = [{name for name, _ in _leaves([field])} for field in self.schema]
+        held = [{name for name, _ in items.leaves([field])} for field in self.schema]
         return [position for position, names in enumerate(held) if names & set(columns)]
 
     def _blocks(
@@ -109,14 +109,6 @@ def ranges(count: int, size: int, file: File) -> list[range | None]:
     """A file's row groups or batches, in runs of about `size` bytes."""
     step = max(1, count * size // (file.size or 1))
     return [range(start, min(start + step, count)) for start in range(0, count, step)] or [None]
-
-
-def _leaves(fields: Iterable[pa.Field], prefix: str = "") -> Iterator[tuple[str, pa.DataType]]:
-    for field in fields:
-        if pa.types.is_struct(field.type):
-            yield from _leaves(field.type, f"{prefix}{field.name}.")
-        else:
-            yield prefix + field.name, field.type
 
 
 def _decode(batch: pa.RecordBatch, columns: Sequence[str], first: Place) -> Decoded:

@@ -163,12 +163,14 @@ def check_encoding(stream: TextStream, text: str) -> None:
 
 
 class LineCounter:
-    """The lines before byte offsets of a file, asked for in ascending order."""
+    """The lines before byte offsets of a file. Asked in ascending order, it reads the file once."""
 
     def __init__(self, file: File) -> None:
         self._file, self._offset, self._lines = file, 0, 0
 
     def before(self, offset: int) -> int:
+        if offset < self._offset:
+            self._offset = self._lines = 0
         if offset > self._offset:
             with self._file.open() as stored:
                 for start in range(self._offset, offset, 1 << 22):

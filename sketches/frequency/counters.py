@@ -7,7 +7,6 @@ import numpy as np
 from motherlode.sketches import buffers
 from motherlode.sketches.encoding import checked, require
 from motherlode.sketches.frequency.entries import (
-    GROUP_STRIDE,
     Entries,
     Groups,
     count_until_full,
@@ -15,11 +14,12 @@ from motherlode.sketches.frequency.entries import (
 )
 from motherlode.sketches.frequency.kps import raise_kps_floors
 from motherlode.sketches.frequency.lossy import raise_lossy_floors
+from motherlode.sketches.hashing import GOLDEN
 from motherlode.sketches.index import Index, Table
 from motherlode.sketches.kernel import U64, Array, kernel
 
 KPS, LOSSY, FULL = range(3)
-METHODS = {"kps": KPS, "lossy": LOSSY, "full": FULL}
+METHODS = {"kps": KPS, "lossy": LOSSY, "sample": FULL, "full": FULL}  # a sample evicts on its own
 _FEWEST_TO_PAY = 1024  # a smaller table would spend its time paying
 
 
@@ -46,18 +46,21 @@ class Counted(NamedTuple):
     def to_state(self) -> dict[str, Any]:
         """All but the fingerprints. One group needs no column of its numbers."""
         state = {name: getattr(self, name) for name in self._fields[1:]}
-        return state if len(self.totals) > 1 else state | {"groups": self.groups[:0]}
+        return state | {
+            "groups": self.groups[: None if len(self.totals) > 1 else 0].astype(np.int64)
+        }
 
     @classmethod
     def from_state(cls, state: dict[str, Any], prints: Array, groups: int) -> "Counted":
         dtype, size = state["totals"].dtype, len(prints)
         require(dtype in (np.int64, np.float64), "counts have the wrong type")
         totals = checked(state["totals"], dtype, groups, 0, np.finfo(np.float64).max)
-        owners = state["groups"] if groups > 1 else np.zeros(size, np.int32)
-        checked(owners, np.int32, size, 0, groups - 1)
-        most = totals if dtype == np.int64 else totals * 1.001  # floats round
-        counts = checked(state["counts"], dtype, size, 0, most[owners])
-        missed = checked(state["missed"], dtype, size, 0, most[owners] - counts)
+        owners = state["groups"] if groups > 1 else np.zeros(size, np.int64)
+        owners = checked(owners, np.int64, size, 0, groups - 1).astype(np.int32)
+        slack = 1 if dtype == np.int64 else 1.001  # floats round
+        counts = checked(state["counts"], dtype, size, 0, totals[owners] * slack)
+        most = np.iinfo(dtype).max if dtype == np.int64 else np.finfo(dtype).max
+        missed = checked(state["missed"], dtype, size, 0, most - counts)
         return cls(
             prints, owners, counts, missed, totals, checked(state["floors"], dtype, groups, 0, most)
         )
@@ -131,7 +134,7 @@ class Counters:
 
         self._reserve(known + len(rows))
         groups, found = homes[other.groups], np.empty(len(rows), np.int32)
-        self.index.number(_in_groups(other.prints, groups), found)
+        self.index.number(in_groups(other.prints, groups), found)
         firsts, new = self.index.first_rows(found, known), slice(known, self.index.size)
         self.entries.groups[new], self.entries.origins[new] = groups[firsts], origin + rows[firsts]
         self.entries.missed[new] = self._floors[groups[firsts]]
@@ -147,12 +150,12 @@ class Counters:
 
     def find(self, prints: Array, groups: Array | None) -> Array:
         """Each row's entry, or -1."""
-        return self.index.find(prints if groups is None else _in_groups(prints, groups))
+        return self.index.find(prints if groups is None else in_groups(prints, groups))
 
     def counted(self) -> Counted:
         size = self.index.size
         counts, missed, groups, _ = (column[:size] for column in self.entries)
-        prints = _in_groups(self.index.table.prints[:size], -groups.astype(np.int64))
+        prints = in_groups(self.index.table.prints[:size], -groups.astype(np.int64))
         return Counted(prints, groups, counts, missed, *self.state)
 
     def _may_pay(self, entries: int) -> bool:
@@ -177,9 +180,9 @@ class Counters:
             )
 
 
-def _in_groups(prints: Array, groups: Array) -> Array:
+def in_groups(prints: Array, groups: Array) -> Array:
     moved = prints.copy()
-    moved[:, 0] += groups.astype(U64) * GROUP_STRIDE
+    moved[:, 0] += groups.astype(U64) * GOLDEN
     return moved
 
 

@@ -9,6 +9,7 @@ the floor.
 
 from typing import NamedTuple
 
+from motherlode.sketches.hashing import GOLDEN
 from motherlode.sketches.index import (
     Table,
     check_of,
@@ -19,8 +20,6 @@ from motherlode.sketches.index import (
     rebuild,
 )
 from motherlode.sketches.kernel import I64, U64, Array, inline, kernel, prefetch
-
-GROUP_STRIDE = U64(0x9E3779B97F4A7C15)  # an entry's hash is its item's plus group × this
 
 
 class Entries(NamedTuple):
@@ -37,9 +36,10 @@ class Groups(NamedTuple):
 
 @inline
 def _hash_in_group(prints: Array, groups: Array | None, row: int) -> U64:
+    """An entry's hash is its item's, moved by its group, so one table serves all groups."""
     if groups is None:
         return hash_of(prints, row)
-    return hash_of(prints, row) + U64(groups[row]) * GROUP_STRIDE
+    return hash_of(prints, row) + U64(groups[row]) * GOLDEN
 
 
 @inline

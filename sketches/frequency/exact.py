@@ -60,6 +60,11 @@ def recount(first: FrequentItems, batch: pa.RecordBatch) -> pa.RecordBatch:
     return counted_rows(first, np.flatnonzero(counts[:-1]), counts)
 
 
+def counts_of(table: FrequentItems, values: list[pa.Array]) -> Array:
+    """Some items' counts in a full table without keys."""
+    return np.append(table.counters.counted().counts, 0)[_entries(table, [], values)]
+
+
 def settle(first: FrequentItems, exact: FrequentItems) -> FrequentItems:
     """The first pass's summary, with exact counts in place of its counters."""
     rows, before = counted_rows(exact), first.counters.counted()

@@ -6,12 +6,11 @@ from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from motherlode.sketches import buffers, hashing, items
+from motherlode.sketches import hashing, items
 from motherlode.sketches.encoding import require
 from motherlode.sketches.errors import InputError
-from motherlode.sketches.frequency import ranking
+from motherlode.sketches.frequency import ranking, sampling
 from motherlode.sketches.frequency.counters import METHODS, Counted, Counters, Rule
 from motherlode.sketches.item_summary import Columns, ItemSummary, Rows
 from motherlode.sketches.kernel import Array
@@ -37,7 +36,8 @@ class FrequentItems(ItemSummary):
         top: how many items to list instead.
         error: at most the support. By default a tenth of it, or for a hot list 1/(100 × top)
             and at most 0.0001. Memory is proportional to 1/error.
-        method: `kps`, `lossy`, or `full`, which counts every item in unbounded memory.
+        method: `kps`; `lossy`; `sample`, whose `upper` and promise to miss nothing hold for an
+            item with a chance of 95%; or `full`, which counts every item in unbounded memory.
         item: the item's columns; by default all but the weights and keys.
         weight: columns whose sum is a row's weight, instead of one.
         by: key columns. Each key gets its own answer, and its own N.
@@ -64,7 +64,11 @@ class FrequentItems(ItemSummary):
         )
         self.support, self.top = support, top
         counters = min(int(1 / Fraction(str(error))), 2**40)
-        self.counters = Counters(Rule(METHODS[method], counters, error, min(top or 0, 2**40)))
+        rule, self.is_sampled = (
+            Rule(METHODS[method], counters, error, min(top or 0, 2**40)),
+            method == "sample",
+        )
+        self.counters = sampling.CountingSample(rule, seed) if self.is_sampled else Counters(rule)
         self._values = ValueStore()
 
     @property
@@ -83,15 +87,19 @@ class FrequentItems(ItemSummary):
         keys, values = self.key_columns(groups), self.values(entries)
         # The busiest key first, so that the first rows matter most.
         sorted_by = [-counted.totals[groups], *keys, -lowers, *values]
-        order = _ascending(sorted_by if self.by else sorted_by[1:])
+        order = items.ascending(sorted_by if self.by else sorted_by[1:])
         groups, lowers, uppers = (
             groups[order],
             lowers[order],
             (lowers + counted.missed[entries])[order],
         )
-        columns = [*(column.take(order) for column in keys + values), lowers, lowers, uppers]
+        estimates = (
+            lowers + sampling.expected_missed(uppers - lowers) if self.is_sampled else lowers
+        )
+        columns = [*(column.take(order) for column in keys + values), estimates, lowers, uppers]
         if self.top:
-            columns.append(ranking.certain(groups, lowers, uppers, self._floors_without(entries)))
+            proven = ranking.certain(groups, lowers, uppers, self._floors_without(entries))
+            columns.append(proven & (lowers == uppers) if self.is_sampled else proven)
         named = items.result_names(self.by + (self.item or [items.PLAIN_COLUMN]), RESULT_COLUMNS)
         table = pa.table(columns, [*named, *RESULT_COLUMNS][: len(columns)])
         return table.filter(ranking.ranks(groups) < self.top) if self.top else table
@@ -187,12 +195,6 @@ class FrequentItems(ItemSummary):
 
 def _contents(counted: Counted, values: Sequence[pa.Array], item: list[str]) -> dict[str, Any]:
     return {"items": pa.RecordBatch.from_arrays(list(values), item), **counted.to_state()}
-
-
-def _ascending(columns: list[Any]) -> Array:
-    table = pa.table(columns, [str(position) for position in range(len(columns))])
-    keys = [(field.name, "ascending") for field in table.schema if field.type != pa.null()]
-    return buffers.values(pc.sort_indices(table, keys))
 
 
 def _settle_support_and_error(

@@ -12,13 +12,19 @@ def thresholds(totals: Array, support: float) -> Array:
     """The least count that is frequent in each group. Exact: in floats, 0.07 × 100 exceeds 7."""
     if totals.dtype == np.float64:
         return totals * support * (1 - 2**-40)
-    top, bottom = Fraction(str(support)).as_integer_ratio()
+    return least_counts(totals, Fraction(str(support)))
+
+
+def least_counts(totals: Array, share: Fraction) -> Array:
+    top, bottom = share.as_integer_ratio()
     fits = max(int(totals.max(initial=1)) * top, bottom) < 2**63
     return (-(-totals.astype(np.int64 if fits else object) * top // bottom)).astype(np.int64)
 
 
 def kth_largest(counted: Counted, k: int) -> Array:
     """Each group's k-th largest lower bound, or zero where it has fewer entries."""
+    if len(counted.totals) == 1 and len(counted.counts) >= k:  # no need to sort
+        return np.partition(counted.counts, -k)[[-k]]
     sizes = np.bincount(counted.groups, minlength=len(counted.totals))
     full = sizes >= k
     rows = np.flatnonzero(full[counted.groups])

@@ -14,7 +14,7 @@ import pyarrow as pa
 import pytest
 
 from motherlode import sketches
-from motherlode.sketches import FrequentItems, InputError, Summary
+from motherlode.sketches import DistinctCount, FrequentItems, InputError, Profile, SelfJoin, Summary
 from tests.conftest import ROOT
 from tests.sketches.streams import pieces, stream
 
@@ -23,6 +23,12 @@ BLANKS = [
     FrequentItems(0.05, method="lossy", item=["item", "key"]),
     FrequentItems(top=3, error=0.01, item="item", weight="weight"),
     FrequentItems(0.05, item="item", by="key"),
+    FrequentItems(0.05, method="sample", item="item"),
+    DistinctCount(item="item"),
+    DistinctCount(0.05, item="item", by="key", top=2),
+    SelfJoin(0.05, item=["item", "key"], weight="weight"),
+    Profile(["item", "weight", ["item", "key"]], error=0.05),
+    Profile(["item", "weight"], error=0.05, by="key"),
 ]
 ROWS = stream(1, rows=6000)
 
@@ -69,12 +75,12 @@ def test_a_summary_merged_with_itself_counts_twice(blank):
     assert summary.merge(summary).records == 2 * len(ROWS)
 
 
-def test_reading_a_summary_does_not_change_what_it_becomes(blank):
-    read, unread = blank.empty(), blank.empty()
-    for rows in pieces(ROWS, 3):
-        read.update(rows).result(), read.to_bytes()
-        unread.update(rows)
-    assert read.result() == unread.result()
+def test_reading_a_summary_neither_changes_nor_ends_it(blank):
+    summary = filled(blank)
+    before = summary.to_bytes()
+    assert summary.result() == summary.narrowed().result() == summary.result()
+    assert summary.to_bytes() == before
+    assert summary.update(ROWS).records == 2 * len(ROWS)
 
 
 def test_the_answer_does_not_depend_on_the_arrow_layout(blank):

@@ -195,3 +195,36 @@ def test_a_column_named_like_a_result_is_renamed():
 def test_a_wrong_call_says_why(call, reason):
     with pytest.raises(InputError, match=reason):
         call()
+
+
+@pytest.mark.parametrize("by", [[], ["key"]])
+def test_a_counting_sample_is_small_nearly_unbiased_and_never_counts_too_much(by):
+    errors, covered = [], []
+    for seed in range(30):
+        table = stream(2 * seed)
+        blank = FrequentItems(
+            0.02, error=0.01, method="sample", item="item", weight="weight", by=by, seed=seed
+        )
+        summary, truth = (
+            merged_as_a_random_tree(blank, table, seed),
+            true_counts(table, [*by, "item"], "weight"),
+        )
+        assert (
+            summary.total == truth.total() and summary.counters.index.size <= 200 * summary.groups
+        )
+        for *item, estimate, lower, upper in (row.values() for row in summary.result().to_pylist()):
+            assert lower <= truth[tuple(item)]
+            covered.append(truth[tuple(item)] <= upper)
+            errors += [(estimate - truth[tuple(item)]) / (upper - lower)] * (item[-1] in "01")
+    assert np.mean(covered) >= 0.95 and abs(np.mean(errors)) < 0.12
+
+
+def test_rolling_keys_up_keeps_the_bounds():
+    table = stream(5)
+    whole = FrequentItems(0.01, error=0.01, item="item", by="key").update(table).rolled_up(None)
+    truth, rows = true_counts(table), {row["item"]: row for row in whole.result().to_pylist()}
+    assert {item for (item,), count in truth.items() if count >= 200} <= set(rows)
+    assert all(
+        row["lower"] <= truth[(item,)] <= row["upper"] < row["lower"] + 200
+        for item, row in rows.items()
+    )

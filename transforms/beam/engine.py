@@ -63,7 +63,8 @@ class BeamEngine(Engine):
 
     def batches(self, elements: beam.PCollection, columns: Sequence[str] | None) -> Flow[Any]:
         """A user's batches, rows or values as a flow of batches."""
-        return Flow(self, rows.in_lists(elements)).map(lambda some: rows.to_batches(some, columns))
+        lists = elements | self._named("Batch", rows.in_lists(elements))
+        return Flow(self, lists).map(lambda some: rows.to_batches(some, columns))
 
     def elements(self, flow: Flow[Any], hint: Any = Element) -> beam.PCollection:
         """A flow as a PCollection. Its steps run in one DoFn, so nothing is encoded between them."""
@@ -73,6 +74,10 @@ class BeamEngine(Engine):
         sides = [beam.pvalue.AsList(self.elements(side)) for step in steps for side in step.sides]
         run = _Steps([(step.function, len(step.sides)) for step in steps])
         return flow.origin | self._named("Map", beam.ParDo(run, *sides).with_output_types(hint))
+
+    def dicts(self, batches: Flow[Any]) -> beam.PCollection:
+        """A flow of batches as a PCollection of their rows."""
+        return self.elements(batches.map(lambda batch: batch.to_pylist()), dict[str, Any])
 
     def spread(self, elements: Sequence[T]) -> Flow[T]:
         encoded = [wire.dumps(element) for element in elements]

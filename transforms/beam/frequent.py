@@ -8,6 +8,7 @@ from motherlode import sketches
 from motherlode.transforms.beam.combine import display_data
 from motherlode.transforms.beam.engine import BeamEngine
 from motherlode.transforms.plans.frequent import frequent_items
+from motherlode.transforms.plans.summaries import results
 
 
 @beam.typehints.with_input_types(Any)
@@ -32,9 +33,7 @@ class FrequentItems(beam.PTransform):
         answers = frequent_items(
             engine.batches(elements, self._summary.reads), self._summary, self._exact
         )
-        return engine.elements(
-            answers.map(lambda answer: answer.result().to_pylist()), dict[str, Any]
-        )
+        return engine.dicts(answers.map(results))
 
     def display_data(self) -> dict[str, Any]:
         return {**display_data(self._summary), "exact": self._exact}

@@ -81,7 +81,7 @@ class _Buffer(beam.DoFn):
     def process(self, element: Any) -> Any:
         self._rows.append(element)
         if len(self._rows) < self._room:
-            return None
+            return ()
         rows, self._rows = self._rows, []
         self._room = 0 if element is None or is_batch(element) else ROWS_PER_BATCH
         return [rows]
@@ -91,13 +91,11 @@ class _Buffer(beam.DoFn):
             yield beam.window.GlobalWindows.windowed_value(self._rows)
 
 
-def in_lists(elements: beam.PCollection) -> beam.PCollection:
-    """The elements in lists, each from one window."""
+def in_lists(elements: beam.PCollection) -> beam.PTransform:
+    """A transform that puts these elements in lists, each from one window."""
     if elements.windowing.is_default():
-        return elements | "Buffer" >> beam.ParDo(_Buffer())
-    return elements | beam.BatchElements(
-        ROWS_PER_BATCH, ROWS_PER_BATCH, element_size_fn=_room_taken
-    )
+        return beam.ParDo(_Buffer())
+    return beam.BatchElements(ROWS_PER_BATCH, ROWS_PER_BATCH, element_size_fn=_room_taken)
 
 
 def _room_taken(element: Any) -> int:

@@ -6,11 +6,12 @@ from functools import partial
 
 import pyarrow as pa
 
+from motherlode.sketches.errors import InputError
 from motherlode.sketches.frequency import exact
 from motherlode.sketches.frequency.frequent_items import FrequentItems
 from motherlode.transforms.dataflow import Flow
 from motherlode.transforms.partition import partition_rows
-from motherlode.transforms.plans.summaries import merged
+from motherlode.transforms.plans.summaries import merged, narrowed
 
 _BYTES_PER_ENTRY = 256  # of a full table while it grows, with a short value
 _MOST_PARTITIONS = 4096
@@ -20,15 +21,19 @@ def frequent_items(
     batches: Flow[pa.RecordBatch], summary: FrequentItems, is_exact: bool = False
 ) -> Flow[FrequentItems]:
     """Small summaries that share no key, whose results together are the answer."""
-    first = batches.fold(summary).map(_narrow)
-    return count_exactly(batches, first, summary) if is_exact else first
+    first = batches.fold(summary).map(narrowed)
+    return count_exactly(batches, summary, first) if is_exact else first
 
 
 def count_exactly(
-    batches: Flow[pa.RecordBatch], narrowed: Flow[FrequentItems], summary: FrequentItems
+    batches: Flow[pa.RecordBatch], summary: FrequentItems, found: Flow[FrequentItems]
 ) -> Flow[FrequentItems]:
-    """Reads the batches again only if the first pass left a doubt."""
-    first = narrowed.gather(merged)
+    """From the first pass's narrowed summaries. Reads the batches again only if they leave a doubt."""
+    if summary.is_sampled:
+        raise InputError(
+            "a sample may miss a frequent item, so it cannot be exact; use the method kps"
+        )
+    first = found.gather(merged)
     unsure = first.map(_if_unsure)
     recounted = batches.when(unsure).map(_recount, unsure).fold(exact.full_table(summary, True))
     if not summary.top:
@@ -41,10 +46,6 @@ def count_exactly(
         .fold(exact.full_table(summary, True))
     )
     return first.map(_settle, recounted, regrouped)
-
-
-def _narrow(summary: FrequentItems) -> Iterator[FrequentItems]:
-    yield summary.narrowed()
 
 
 def _if_unsure(first: FrequentItems) -> Iterator[FrequentItems]:

@@ -21,3 +21,7 @@ def merged(summaries: Iterable[S], otherwise: S | None = None) -> Iterator[S]:
 
 def results(summary: Summary) -> Iterator[pa.RecordBatch]:
     yield from summary.result().to_batches()
+
+
+def narrowed(summary: S) -> Iterator[S]:
+    yield summary.narrowed()

@@ -1,5 +1,7 @@
 """Motherlode for Spark: DataFrame in, DataFrame out."""
 
 from motherlode.transforms.spark.frequent import frequent_items
+from motherlode.transforms.spark.moments import overlap, profile
+from motherlode.transforms.spark.stored import merge_summaries, read_summaries, summarize
 
-__all__ = ["frequent_items"]
+__all__ = ["frequent_items", "merge_summaries", "overlap", "profile", "read_summaries", "summarize"]

@@ -8,11 +8,22 @@ from pyspark.sql import types as T
 
 from motherlode.sketches import items
 from motherlode.sketches.errors import InputError, suggestion
+from motherlode.sketches.item_summary import ItemSummary
+from motherlode.sketches.summary import Summary
+from motherlode.transforms.spark.engine import arrow_schema
 
 
 def select(frame: DataFrame, names: Sequence[str] | None) -> DataFrame:
     """Only these columns cross to Python. A dotted name is a column's own, or reaches into one."""
     return frame.select([_column(frame, name).alias(name) for name in names or frame.columns])
+
+
+def needed(frame: DataFrame, summary: Summary) -> DataFrame:
+    """The columns that a summary reads."""
+    if summary.reads or not isinstance(summary, ItemSummary):
+        return select(frame, summary.reads)
+    item = summary.item_among(arrow_schema(frame.schema))
+    return select(frame, list(dict.fromkeys(item + summary.by + summary.weight)))
 
 
 def _column(frame: DataFrame, name: str) -> Column:

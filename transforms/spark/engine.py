@@ -67,7 +67,7 @@ class SparkEngine(Engine):
 
     def frame(self, flow: Flow[pa.RecordBatch], schema: StructType) -> DataFrame:
         """A flow of batches as a DataFrame, which takes their columns by position."""
-        arrow = to_arrow_schema(schema, timezone="UTC")
+        arrow = arrow_schema(schema)
 
         def conform(batch: pa.RecordBatch) -> Iterator[pa.RecordBatch]:
             yield batch.rename_columns(arrow.names).cast(arrow)
@@ -150,6 +150,10 @@ class SparkEngine(Engine):
             )
 
         return (frame.limit(0) if flow.is_shut() else frame).mapInArrow(task, schema)
+
+
+def arrow_schema(schema: StructType) -> pa.Schema:
+    return to_arrow_schema(schema, timezone="UTC")
 
 
 def _pack(elements: Iterable[tuple[int, int, Any]]) -> Iterator[pa.RecordBatch]:

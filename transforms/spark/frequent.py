@@ -9,7 +9,7 @@ from motherlode.sketches.frequency.frequent_items import RESULT_COLUMNS, Frequen
 from motherlode.transforms.plans import frequent
 from motherlode.transforms.plans.summaries import results
 from motherlode.transforms.spark import columns
-from motherlode.transforms.spark.engine import SparkEngine
+from motherlode.transforms.spark.engine import SparkEngine, arrow_schema
 
 
 def frequent_items(
@@ -21,8 +21,8 @@ def frequent_items(
     summaries are shuffled. The result is lazy unless `exact`, which runs its passes at the call.
     """
     summary = FrequentItems(support, **parameters)
-    frame = columns.select(frame, summary.reads)
-    item = summary.item_among(frame.columns)
+    frame = columns.needed(frame, summary)
+    item = summary.item_among(arrow_schema(frame.schema))
     counts = dict.fromkeys(RESULT_COLUMNS[:3], columns.count_type(frame, summary.weight))
     proof = {"certain": BooleanType()} if summary.top else {}
     schema = columns.result_schema(frame, summary.by + item, counts | proof, RESULT_COLUMNS)

@@ -1,0 +1,103 @@
+"""`motherlode profile`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from motherlode.pipelines.job import Answer, counted, job
+from motherlode.pipelines.jobs.stream import StreamOptions, summarize
+from motherlode.pipelines.options import Names, column_names, count, option, share, texts
+
+if TYPE_CHECKING:
+    from motherlode.pipelines.run import Run
+    from motherlode.sketches import Profile
+
+
+def _items(value: Any) -> tuple[tuple[str, ...], ...]:
+    return tuple(map(column_names, [value] if isinstance(value, str) else value))
+
+
+def _moments(value: Any) -> tuple[int, ...]:
+    return tuple(map(count, column_names(value if isinstance(value, list | tuple) else str(value))))
+
+
+@dataclass(kw_only=True)
+class ProfileOptions(StreamOptions):
+    item: str | Sequence[Names] = option(
+        (),
+        "a column, or several for a tuple; repeatable (default: each column)",
+        "A,B,C",
+        _items,
+        repeats=True,
+    )
+    statistic: Names = option(
+        (),
+        "only these: rows nulls distinct self_join max_count gini f3 p50 p90 p99, or any other p",
+        "NAME,...",
+        column_names,
+        repeats=True,
+    )
+    moment: int | Sequence[int] = option(
+        (), "also the moment F_K, for K from 3 to 8", "K", _moments, repeats=True
+    )
+    error: float = option(0.01, "relative standard error", "SHARE", share)
+    top: int | None = option(
+        None, "with --by: the K keys that lead in the first statistic", "K", count
+    )
+    null: Names = option(
+        ("",),
+        "a CSV cell that means no value; repeatable (default: an empty one)",
+        "TEXT",
+        texts,
+        repeats=True,
+    )
+
+
+@job(ProfileOptions)
+def profile(options: ProfileOptions, run: Run) -> Answer:
+    """Distinct counts, skew and quantiles of every column, in one pass.
+
+    Small columns are exact. Others come with a 95% interval, or with certain bounds for
+    max_count and the quantiles.
+
+    examples:
+      motherlode profile conn.log.gz
+      motherlode profile conn.log.gz --by id.orig_h --item id.resp_p --statistic distinct --top 10
+    """
+    from motherlode.sketches import Profile
+    from motherlode.sketches.moments.statistics import STATISTICS
+
+    named = [list(each) for each in options.item]
+    source = run.open([*(name for each in named for name in each), *options.by] if named else [])
+    keys = {source.first.spelling(name) for name in options.by if source.first.columns}
+    others = [name for name in source.plain_columns() if name not in keys]
+    classic = {0: "distinct", 1: "rows", 2: "self_join"}
+    moments = [classic.get(k, f"f{k}") for k in _moments(options.moment)]
+    summary = Profile(
+        named or others or ["item"],
+        statistics=[name.lower() for name in (*(options.statistic or STATISTICS), *moments)],
+        error=options.error,
+        by=options.by,
+        top=options.top,
+        seed=options.seed,
+    )
+    batches = run.read(source, summary.by + summary.item)
+    return answer_of(summarize(run, source, batches, summary, options.save))
+
+
+def answer_of(summary: Profile) -> Answer:
+    from motherlode.pipelines.writers.statistics import at_a_glance
+
+    rows = summary.result()
+    finding = counted(len(summary.items), "item")
+    if summary.by:
+        finding += f" for {'the top ' if summary.top else ''}{counted(min(summary.groups, summary.top or summary.groups), 'key')}"
+    if rows["lower"].equals(rows["upper"]):
+        finding += "; every figure is exact"
+    else:
+        finding += f"; ≈ is within {200 * summary.parameters['error']:.2g}%, and a wider interval is shown whole"
+    glance = partial(at_a_glance, rows, summary.statistics, summary.parameters["error"])
+    return Answer(rows, summary.records, finding, labels=len(summary.by) + 1, for_people=glance)

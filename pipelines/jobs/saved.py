@@ -1,0 +1,117 @@
+"""`motherlode merge` and `motherlode show`."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from motherlode.pipelines.job import Answer, job
+from motherlode.pipelines.jobs import frequent, profile
+from motherlode.pipelines.options import Names, Options, column_names, option, path
+from motherlode.sketches.errors import InputError
+
+if TYPE_CHECKING:
+    from motherlode.pipelines.readers.files import File
+    from motherlode.pipelines.run import Run
+    from motherlode.sketches import Summary
+
+
+@dataclass(kw_only=True)
+class ShowOptions(Options):
+    unused: ClassVar[tuple[str, ...]] = (
+        "format",
+        "where",
+        "encoding",
+        "delimiter",
+        "names",
+        "null",
+        "mixed_columns",
+        "bad_records",
+    )
+    by: Names | None = option(
+        None,
+        "roll up to these key columns, or with '' to none (default: keep all)",
+        "A,B",
+        lambda names: column_names(names or ()),
+    )
+
+
+@dataclass(kw_only=True)
+class MergeOptions(ShowOptions):
+    save: str | None = option(None, "keep the merged summary in this file", "PATH", path)
+    allow_overlap: bool = option(
+        False, "merge summaries of one input, as of disjoint --where filters"
+    )
+
+
+@job(MergeOptions, inputs=("SAVED...",))
+def merge(options: MergeOptions, run: Run) -> Answer:
+    """The answer of several saved summaries together, as if one job had read all their inputs.
+
+    Summaries are small, so they are merged here whatever the engine.
+
+    example:
+      motherlode merge daily/2024-04-*.summary --save 2024-04.summary
+    """
+    from motherlode.pipelines.saved import load
+
+    first, *others = _files(run)
+    if options.save:
+        run.claim(options.save, may_be_input=True)  # a running total replaces itself
+    whole = load(first)
+    for file in others:
+        summary = load(file)
+        covers = (*whole.covers, *summary.covers)
+        if options.allow_overlap:
+            summary.covers = ()
+        try:
+            whole.merge(summary).covers = covers
+        except InputError as error:
+            raise InputError(
+                f"cannot merge {file.name} with {first.name if file is others[0] else 'those before it'}: {error}"
+            ) from None
+    whole = _rolled_up(whole, options.by)
+    if options.save:
+        run.write_on_commit(options.save, whole.to_bytes())
+    return _answer_of(whole)
+
+
+@job(ShowOptions, inputs=("SAVED",))
+def show(options: ShowOptions, run: Run) -> Answer:
+    """The answer of a saved summary.
+
+    example:
+      motherlode show 2024-04.summary
+    """
+    from motherlode.pipelines.saved import load
+
+    file, *others = _files(run)
+    if others:
+        raise InputError("show takes one summary; merge takes several")
+    return _answer_of(_rolled_up(load(file), options.by))
+
+
+def _files(run: Run) -> list[File]:
+    """With repeats, which other jobs drop: here one means a mistake that the user should hear of."""
+    from motherlode.pipelines.readers.files import find_files
+
+    if not isinstance(run.inputs, list):
+        raise InputError("give the paths of saved summaries")
+    given = run.given if isinstance(run.given, list | tuple) else [run.given]
+    return [file for each in given for file in find_files([os.fspath(each)])]
+
+
+def _rolled_up(summary: Any, by: Names | None) -> Summary:
+    return summary if by is None or not (by or summary.by) else summary.rolled_up(by)
+
+
+def _answer_of(summary: Summary) -> Answer:
+    from motherlode.sketches import FrequentItems, Profile
+
+    if isinstance(summary, FrequentItems):
+        return frequent.answer_of(summary, can_settle=False)
+    if isinstance(summary, Profile):
+        return profile.answer_of(summary)
+    rows = summary.result()
+    return Answer(rows, rows["estimate"][0].as_py(), "the count is an estimate")
