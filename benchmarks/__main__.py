@@ -1,10 +1,12 @@
 import importlib
+import os
 import pkgutil
 import sys
 
 import benchmarks
 from benchmarks.harness import BENCHMARKS, row
 
+os.environ["POLARS_MAX_THREADS"] = "1"
 for module in pkgutil.iter_modules(benchmarks.__path__):
     if module.name != "__main__":
         importlib.import_module(f"benchmarks.{module.name}")

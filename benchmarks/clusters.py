@@ -1,4 +1,4 @@
-"""Frequent items on Beam and Spark, against what each engine has built in."""
+"""Stream jobs on Beam and Spark, against what each engine has built in."""
 
 import tempfile
 from collections.abc import Callable
@@ -8,7 +8,8 @@ from typing import Any
 from benchmarks import datasets
 from benchmarks.frequent import TOP, check_ours, check_peer, true_frequent
 from benchmarks.harness import benchmark, race, report
-from motherlode.pipelines import frequent
+from benchmarks.moments import check_distinct, true_distinct
+from motherlode.pipelines import frequent, profile
 from motherlode.transforms import wire
 
 
@@ -32,6 +33,13 @@ def spark_session() -> Any:
     return job_session([], None)
 
 
+def _values(pipeline: Any, path: str) -> Any:
+    import apache_beam as beam
+
+    tables = pipeline | beam.io.ReadFromParquetBatched(path)
+    return tables | beam.FlatMap(lambda table: table["ip"].to_pylist())
+
+
 def _count_and_top(values: Any) -> Any:
     import apache_beam as beam
 
@@ -45,20 +53,15 @@ def _count_and_top(values: Any) -> Any:
 
 @benchmark
 def beam_frequent() -> None:
-    import apache_beam as beam
 
     from motherlode.transforms import beam as ml_beam
 
     path = datasets.file(datasets.skewed, 5_000_000)
-    truth, values = true_frequent(path, ["ip"]), beam.FlatMap(lambda table: table["ip"].to_pylist())
-
-    def rows(pipeline: Any) -> Any:
-        return pipeline | beam.io.ReadFromParquetBatched(path) | values
-
+    truth = true_frequent(path, ["ip"])
     from_files, from_rows, peer = race(
         lambda: frequent(path, engine="beam", workers=1).to_pylist(),
-        lambda: run_beam(lambda pipeline: rows(pipeline) | ml_beam.FrequentItems()),
-        lambda: run_beam(lambda pipeline: _count_and_top(rows(pipeline))),
+        lambda: run_beam(lambda pipeline: _values(pipeline, path) | ml_beam.FrequentItems()),
+        lambda: run_beam(lambda pipeline: _count_and_top(_values(pipeline, path))),
         rounds=2,
     )
     check_peer(peer.answer, truth)
@@ -98,3 +101,37 @@ def spark_frequent() -> None:
     report(
         "Spark, warm, 20M skewed, a DataFrame", "an empty `mapInArrow`", from_frame, floor, 1 / 1.2
     )
+
+
+@benchmark
+def beam_distinct() -> None:
+    from apache_beam.transforms.stats import ApproximateUnique
+
+    def peer(pipeline: Any) -> Any:
+        return _values(pipeline, path) | ApproximateUnique.Globally(error=0.02)  # 1% standard error
+
+    path = datasets.file(datasets.skewed, 5_000_000)
+    ours, theirs = race(
+        lambda: profile(path, statistic="distinct", engine="beam", workers=1),
+        lambda: run_beam(peer),
+        rounds=2,
+    )
+    check_distinct(true_distinct(path, "ip"), ours.answer["estimate"][0].as_py(), theirs.answer[0])
+    report(
+        "Beam, one worker, distinct, 5M skewed", "`ApproximateUnique` with mmh3", ours, theirs, 10
+    )
+
+
+@benchmark
+def spark_distinct() -> None:
+    path = datasets.file(datasets.skewed, 20_000_000)
+    frame = spark_session().read.parquet(path)
+    ours, theirs = race(
+        lambda: profile(path, statistic="distinct", engine="spark"),
+        lambda: frame.selectExpr("hll_sketch_estimate(hll_sketch_agg(ip, 13))").collect(),
+        rounds=4,
+    )
+    check_distinct(
+        true_distinct(path, "ip"), ours.answer["estimate"][0].as_py(), theirs.answer[0][0]
+    )
+    report("Spark, warm, distinct, 20M skewed, from files", "`hll_sketch_agg`", ours, theirs, 2)

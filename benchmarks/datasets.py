@@ -85,6 +85,31 @@ def late(random: np.random.Generator, rows: int) -> pa.Table:
     return pa.table({"ip": pc.if_else(random.random(rows) < 0.1, heavy, table[0])})
 
 
+def wide(random: np.random.Generator, rows: int) -> pa.Table:
+    """Forty columns: five each of eight usual kinds."""
+    kinds = {
+        "id": lambda: integers(random, rows)[0],
+        "code": lambda: pa.array(random.integers(0, 500, rows)),
+        "size": lambda: pa.array(random.lognormal(8, 2, rows).astype(np.int64)),
+        "price": lambda: pa.array(random.lognormal(3, 1, rows), mask=random.random(rows) < 0.2),
+        "ip": lambda: skewed(random, rows)[0],
+        "service": lambda: flows(random, rows)[0],
+        "host": lambda: flows(random, rows)[1],
+        "time": lambda: pa.array(
+            1_713_484_800_000 + random.integers(0, 10**9, rows), pa.timestamp("ms")
+        ),
+    }
+    return pa.table({f"{name}_{copy}": make() for name, make in kinds.items() for copy in range(5)})
+
+
+def scans(random: np.random.Generator, rows: int) -> pa.Table:
+    """A million sources that each use a few ports, and fifty that scan them all."""
+    is_scan = random.random(rows) < 0.05
+    sources = np.where(is_scan, random.integers(0, 50, rows), random.integers(0, 10**6, rows))
+    ports = np.where(is_scan, random.integers(0, 2**16, rows), zipf(random, rows, 1000, 2.0))
+    return pa.table({"src": addresses(sources), "port": ports})
+
+
 def parts(shape: Shape, rows: int) -> Iterator[pa.Table]:
     random = np.random.default_rng(1)
     return (shape(random, min(_GROUP_ROWS, rows - start)) for start in range(0, rows, _GROUP_ROWS))

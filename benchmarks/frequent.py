@@ -95,7 +95,8 @@ def _datasketches(strings: list[str]) -> list[str]:
 @benchmark
 def command() -> None:
     _whole_command(datasets.flows, 100_000_000, "parquet")
-    _whole_command(datasets.flows, 30_000_000, "csv")
+    _whole_command(datasets.flows, 100_000_000, "csv")
+    _whole_command(datasets.flows, 10_000_000, "csv")
     _whole_command(datasets.flows, 10_000_000, "csv.gz")
 
 
@@ -160,7 +161,7 @@ def start_up() -> None:
 def peak_memory() -> None:
     for shape, rows, suffix in [
         (datasets.skewed, 10**8, "parquet"),
-        (datasets.flows, 3 * 10**7, "csv"),
+        (datasets.flows, 10**8, "csv"),
     ]:
         item = ",".join(datasets.table(shape, 1).column_names)
         paths = [datasets.file(shape, count, suffix) for count in (rows, rows // 10)]
