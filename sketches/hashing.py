@@ -64,15 +64,23 @@ def hash_blocks(columns: Sequence[pa.Array], seed: int) -> Iterator[tuple[slice,
             (rows, prints[:, 0].copy()) for rows, prints in fingerprint_blocks(columns, seed)
         )
         return
-    length, word, step = len(columns[0]), U64(seed), BLOCK_ROWS // 2
+    (column,), word = columns, U64(seed)
+    size = min(len(column), BLOCK_ROWS)
     write, words, hashes = (
-        _writer(columns[0], word),
-        *(buffers.scratch(n * min(length, step), U64) for n in (2, 1)),
+        _writer(column, word),
+        buffers.scratch(2 * size, U64),
+        buffers.scratch(size, U64),
     )
-    for start in range(0, length, step):
-        count = min(step, length - start)
-        write(start, words[: 2 * count])
-        _hash_with_seed(words, word, hashes[:count])
+    numbers = (
+        buffers.values(column) if column.type == pa.int64() and not column.null_count else None
+    )
+    for start in range(0, len(column), size):
+        count = min(size, len(column) - start)
+        if numbers is None:
+            write(start, words[: 2 * count])
+            _hash_with_seed(words, word, hashes[:count])
+        else:  # one loop, so that mixing overlaps the wait for memory
+            _hash_integers(numbers[start:], word, hashes[:count])
         yield slice(start, start + count), hashes[:count]
 
 
@@ -164,6 +172,19 @@ def _hash_with_seed(words: Array, seed: U64, hashes: Array) -> None:
 
 
 @kernel
+def _hash_integers(numbers: Array, seed: U64, hashes: Array) -> None:
+    first, second = seed_word(seed, 1), seed_word(seed, 2)
+    for row in range(len(hashes)):
+        low, high = _integer_words(numbers[row])
+        hashes[row] = _mix(low ^ first, high ^ second)[0]
+
+
+@inline
+def _integer_words(number: int) -> tuple[U64, U64]:
+    return U64(number), U64(0) - U64(number < 0)
+
+
+@kernel
 def _mix_with_words(prints: Array, words: Array) -> None:
     for row in range(len(prints) // 2):
         first, second = prints[2 * row] ^ words[2 * row], prints[2 * row + 1] ^ words[2 * row + 1]
@@ -185,6 +206,7 @@ def _digest(data: Array, start: U64, end: U64, keys: tuple[U64, ...]) -> tuple[U
         end - U64(16),
     )
     while True:
+        prefetch(data, start + U64(2048))
         at = min(start, last)  # the last 16 bytes may overlap those before
         low, high = load_word(data, at), load_word(data, at + U64(8))
         first, second = _fold(low ^ keys[2], high ^ first), _fold(low ^ second, high ^ keys[3])
@@ -224,7 +246,6 @@ def _write_strings(offsets: Array, data: Array, seed: U64, start: int, words: Ar
         if end - at < U64(16):
             words[2 * row], words[2 * row + 1] = _short(data, at, end - at)
         else:
-            prefetch(data, end + U64(1024))
             words[2 * row], words[2 * row + 1] = _digest(data, at, end, keys)
 
 
@@ -234,7 +255,7 @@ def _write_integers(numbers: Array, scale: int, start: int, words: Array) -> Non
     numbers = numbers[start:]
     if scale == 1:  # this loop vectorises
         for row in range(len(words) // 2):
-            words[2 * row], words[2 * row + 1] = U64(numbers[row]), U64(0) - U64(numbers[row] < 0)
+            words[2 * row], words[2 * row + 1] = _integer_words(numbers[row])
     else:
         for row in range(len(words) // 2):
             words[2 * row], words[2 * row + 1] = wide_product(numbers[row], scale)

@@ -13,7 +13,7 @@ from motherlode.sketches.kernel import U64, Array, inline, kernel, load_word, pr
 
 MOST_ENTRIES = 1 << 30
 _FREE = np.uint32(2**32 - 1)
-_CACHED_ENTRIES = 1 << 17  # larger tables miss the cache: they prefetch, and are packed tighter
+_CACHED_ENTRIES = 1 << 17  # larger tables miss the cache, so they prefetch
 
 
 class Table(NamedTuple):
@@ -37,7 +37,7 @@ class Index:
         if entries > MOST_ENTRIES:
             raise InputError(f"more than {MOST_ENTRIES:,} distinct values in one summary")
         capacity = 1 << (entries - 1).bit_length()
-        slots = np.empty(capacity * (4 if capacity <= _CACHED_ENTRIES else 2), np.uint32)
+        slots = np.empty(4 * capacity, np.uint32)
         self.table = Table(slots, buffers.resized(self.table.prints, capacity, self.size))
         rebuild(self.table, self.size)
 

@@ -12,7 +12,7 @@ from motherlode.sketches import buffers, items, numbers
 from motherlode.sketches.encoding import checked, require
 from motherlode.sketches.errors import InputError
 from motherlode.sketches.kernel import Array
-from motherlode.sketches.keys import Keys
+from motherlode.sketches.keys import Keys, count_rows
 from motherlode.sketches.summary import Summary
 
 Columns = str | Sequence[str] | None
@@ -129,12 +129,10 @@ class ItemSummary(Summary):
         self._bind(columns.schema.names, items.families(columns) | items.families(keys))
         groups = self.keys.number(keys.columns) if self.by else None
         self._fit()
-        self._count_rows(self._records, groups, len(batch))
+        count_rows(self._records, groups, len(batch))
         present = items.present(columns.columns) if self.leaves_out_null_items else None
         if present is not None:
-            self._count_rows(
-                self._nulls, None if groups is None else groups[~present], (~present).sum()
-            )
+            count_rows(self._nulls, None if groups is None else groups[~present], (~present).sum())
             weights = present.astype(np.int64) if weights is None else weights * present
         self.null_weights += null_weights
         self._add(Rows(columns.columns, groups, weights))
@@ -164,13 +162,6 @@ class ItemSummary(Summary):
     def _fit(self) -> None:
         self._records = buffers.grown(self._records, self.groups)
         self._nulls = buffers.grown(self._nulls, self.groups)
-
-    @staticmethod
-    def _count_rows(counts: Array, groups: Array | None, rows: int) -> None:
-        if groups is None:
-            counts[0] += rows
-        else:
-            np.add.at(counts, groups, 1)
 
     def _merge(self, other: Self) -> None:
         self._take_in(other, np.arange(other.groups))

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from motherlode.sketches import hashing
 from motherlode.sketches.index import Index
-from motherlode.sketches.kernel import Array
+from motherlode.sketches.kernel import U64, Array, kernel, prefetch
 from motherlode.sketches.store import ValueStore
 
 
@@ -34,3 +34,18 @@ class Keys:
     def checks(self) -> Array:
         """A well-mixed word for each key, the same in every summary with this seed."""
         return self._index.table.prints[: len(self), 1]
+
+
+def count_rows(counts: Array, groups: Array | None, rows: int) -> None:
+    """Add to each group's count its share of so many rows."""
+    if groups is None:
+        counts[0] += rows
+    else:
+        _count_groups(groups, counts)
+
+
+@kernel
+def _count_groups(groups: Array, counts: Array) -> None:
+    for row in range(len(groups)):
+        prefetch(counts, groups[min(row + 32, len(groups) - 1)])
+        counts[U64(groups[row])] += 1

@@ -208,6 +208,7 @@ def decode_pages(
             return False
         if count < page["rows"]:
             _spread(firsts[rows], count, present)
-            _spread(ends[rows], count, present)
+            if page["encoding"] == PLAIN:
+                _spread(ends[rows], count, present)
         position, row = end, row + page["rows"]
     return True

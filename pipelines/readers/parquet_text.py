@@ -24,7 +24,7 @@ _INFLATERS = {
     "ZSTD": cramjam.zstd.decompress_into,
 }
 _ENCODINGS = {"PLAIN", "PLAIN_DICTIONARY", "RLE_DICTIONARY", "RLE"}
-_RUN_BYTES, _RUN_PAGES, _RUN_ROWS = 1 << 21, 64, 1 << 28
+_RUN_BYTES, _RUN_PAGES, _MOST_RUN_ROWS = 1 << 20, 26, 1 << 28
 
 
 def can_read(chunk: Any, column: Any) -> bool:
@@ -70,43 +70,51 @@ class TextChunk:
 
     def _runs(self) -> Iterator[Cells]:
         """Rows from several pages at once. With an empty block, `starts` are dictionary codes."""
-        chunk, left = self._chunk, self._chunk.num_values
-        position = chunk.data_page_offset
-        if 0 < (chunk.dictionary_page_offset or 0) < position:
-            position = chunk.dictionary_page_offset
-        end = position + chunk.total_compressed_size
-        while left:
-            stored, pages = self._pages_at(position, end)
-            position += int(pages["start"][-1] + pages["stored_size"][-1])
+        left = self._chunk.num_values
+        for stored, pages in self._pages():
             block, rows = self._inflated(stored, pages), int(pages["rows"].sum())
             if pages["kind"][0] == scanner.DICTIONARY:
-                _require(left == chunk.num_values)  # or codes still waiting would outlive theirs
+                _require(left == self._chunk.num_values)  # or waiting codes would outlive theirs
                 self._set_dictionary(block, rows)
                 continue
-            _require(rows <= min(left, _RUN_ROWS))
-            left -= rows
-            present, starts, ends = (buffers.scratch(rows, np.int32) for _ in range(3))
-            known = len(self._dictionary.starts) - 1
+            _require(rows <= min(left, _MOST_RUN_ROWS))
+            is_plain, known = (
+                pages["encoding"][0] == scanner.PLAIN,
+                len(self._dictionary.starts) - 1,
+            )
+            present, starts = (
+                buffers.scratch(count, np.int32) for count in (pages["rows"].max(), rows)
+            )
+            ends = buffers.scratch(rows, np.int32) if is_plain else starts
             _require(
                 scanner.decode_pages(block, pages, self._has_nulls, known, present, starts, ends)
             )
-            yield Cells(block if pages["encoding"][0] == scanner.PLAIN else block[:0], starts, ends)
+            yield Cells(block if is_plain else np.zeros(0, np.uint8), starts, ends)
+            if not (left := left - rows):
+                return
+        _require(not left)
 
-    def _pages_at(self, position: int, end: int) -> tuple[Array, Array]:
-        pages, fields = (
-            np.zeros(_RUN_PAGES, scanner.PAGE),
-            np.empty((scanner.FIELDS + 1, scanner.FIELDS), np.int64),
-        )
-        _require(0 <= position < end <= self._file.size())
-        size = _RUN_BYTES
-        while True:
-            self._file.seek(position)
-            stored = buffers.view(self._file.read_buffer(min(size, end - position)))
+    def _pages(self) -> Iterator[tuple[Array, Array]]:
+        """Stored bytes, and the pages in them that can be decoded together."""
+        position = self._chunk.data_page_offset
+        if 0 < (self._chunk.dictionary_page_offset or 0) < position:
+            position = self._chunk.dictionary_page_offset
+        end, stored = position + self._chunk.total_compressed_size, buffers.view(None)
+        _require(0 <= position <= end <= self._file.size())
+        fields = np.empty((scanner.FIELDS + 1, scanner.FIELDS), np.int64)
+        while position < end:
+            pages = np.zeros(_RUN_PAGES, scanner.PAGE)
             count = scanner.find_pages(stored, _RUN_BYTES, pages, fields[1:], fields[0])
             if count > 0:
-                return stored, pages[:count]
-            _require(count == scanner.CUT_SHORT and size < end - position)
-            size *= 2
+                yield stored, pages[:count]
+                used = int(pages["start"][count - 1] + pages["stored_size"][count - 1])
+                position, stored = position + used, stored[used:]
+                continue
+            _require(count == scanner.CUT_SHORT and len(stored) < end - position)
+            self._file.seek(position)
+            stored = buffers.view(
+                self._file.read_buffer(min(_RUN_BYTES + 2 * len(stored), end - position))
+            )
 
     def _inflated(self, stored: Array, pages: Array) -> Array:
         block, inflate = (

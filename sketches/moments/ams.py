@@ -19,7 +19,7 @@ import numpy as np
 from motherlode.sketches import buffers
 from motherlode.sketches.encoding import checked
 from motherlode.sketches.hashing import seed_word
-from motherlode.sketches.kernel import I64, U64, Array, inline, kernel, wide_product
+from motherlode.sketches.kernel import I64, U64, Array, inline, kernel
 from motherlode.sketches.moments.interval import Interval
 from motherlode.sketches.moments.tallies import Words
 
@@ -113,8 +113,11 @@ def _draw_cubic(seed: U64, coefficients: Array) -> None:
 @inline
 def _times_plus(left: U64, right: U64, added: U64) -> U64:
     """left × right + added, modulo the prime but up to 7 too large, as the arguments may be."""
-    low, high = wide_product(left, right << U64(2))
-    total = (high << U64(1) | low >> U64(63)) + (low >> U64(2) & PRIME) + added
+    half = U64(2**32 - 1)  # products of halves vectorise, and 128-bit ones do not
+    high, low = (left >> U64(32)) * (right >> U64(32)), (left & half) * (right & half)
+    middle = (left >> U64(32)) * (right & half) + (left & half) * (right >> U64(32))
+    total = (high << U64(3)) + (middle >> U64(29)) + (middle << U64(32) & PRIME)  # as 2^61 is 1
+    total += (low >> U64(61)) + (low & PRIME) + added
     return (total & PRIME) + (total >> U64(61))
 
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from motherlode.sketches import buffers
 from motherlode.sketches.encoding import checked, require
-from motherlode.sketches.kernel import U64, Array, kernel
+from motherlode.sketches.kernel import U64, Array, kernel, prefetch
 from motherlode.sketches.moments import higher
 from motherlode.sketches.moments.ams import Signs
 from motherlode.sketches.moments.flajolet_martin import Bitmaps, bitmaps_for
@@ -51,9 +51,10 @@ class Moments:
             self._add_large(rows)
             return
         if rows.groups is not None and self._large:
-            slots = self._slots[rows.groups] - 1
-            self._add_large(rows._replace(groups=slots).only(np.flatnonzero(slots >= 0)))
-            rows = rows.only(np.flatnonzero(slots < 0))
+            slots, order = np.empty(len(rows.words), np.int32), np.empty(len(rows.words), np.int64)
+            large = _large_rows_first(rows.groups, self._slots, slots, order)
+            self._add_large(rows._replace(groups=slots).only(order[:large]))
+            rows = rows.only(order[large:]) if large else rows
         if rows.groups is None and self.small.counts is None and len(rows.words) > 1024:
             rows = Words(self._unseen(rows.words), None, None)
         self.small.add(rows._replace(words=rows.words.copy()))
@@ -187,3 +188,15 @@ def _keep_unseen(hashes: Array, recent: Array) -> int:
             recent[slot] = hashes[U64(kept)] = hashed
             kept += 1
     return kept
+
+
+@kernel
+def _large_rows_first(groups: Array, slot_numbers: Array, slots: Array, order: Array) -> int:
+    for row in range(len(groups)):
+        prefetch(slot_numbers, groups[min(row + 32, len(groups) - 1)])
+        slots[row] = slot_numbers[U64(groups[row])] - 1
+    large, small = 0, len(groups) - 1
+    for row in range(len(groups)):
+        order[U64(large)] = order[U64(small)] = row
+        large, small = large + (slots[row] >= 0), small - (slots[row] < 0)
+    return large

@@ -13,6 +13,7 @@ from motherlode.sketches.encoding import checked
 from motherlode.sketches.errors import InputError, suggestion
 from motherlode.sketches.item_summary import Rows
 from motherlode.sketches.kernel import Array
+from motherlode.sketches.keys import count_rows
 from motherlode.sketches.moments.interval import Interval
 from motherlode.sketches.moments.moments import BITMAPS, HEAVY, SAMPLE, SIGNS, Moments, exact_up_to
 from motherlode.sketches.moments.quantiles import Histograms
@@ -79,11 +80,7 @@ class ItemStatistics:
         columns, groups, weights = rows
         present = items.present(columns)
         if present is not None:
-            np.add.at(
-                self._nulls,
-                0 if groups is None else groups[~present],
-                (~present).sum() if groups is None else 1,
-            )
+            count_rows(self._nulls, None if groups is None else groups[~present], (~present).sum())
         if (
             groups is None
             and weights is None

@@ -12,6 +12,7 @@ from motherlode.sketches import buffers
 from motherlode.sketches.encoding import checked, require
 from motherlode.sketches.hashing import GOLDEN
 from motherlode.sketches.kernel import U64, Array, inline, kernel, prefetch
+from motherlode.sketches.keys import count_rows
 
 _SHORTEST_LOG = 1 << 15
 _GAPS = np.array(
@@ -60,10 +61,7 @@ class Tallies:
             return
         room = self.sizes.copy()
         for rows in self._log:
-            if rows.groups is None:
-                room[0] += len(rows.words)
-            else:
-                _count_groups(rows.groups, room)
+            count_rows(room, rows.groups, len(rows.words))
         cursors = np.cumsum(room) - room
         words = np.empty(len(self.words) + self._logged, U64)
         counts = None if self.counts is None else np.empty(len(words), np.int64)
@@ -142,12 +140,6 @@ class Tallies:
 
 def _cut(array: Array, size: int) -> Array:
     return array[:size] if 4 * size > 3 * len(array) else array[:size].copy()
-
-
-@kernel
-def _count_groups(groups: Array, sizes: Array) -> None:
-    for row in range(len(groups)):
-        sizes[U64(groups[row])] += 1
 
 
 @kernel

@@ -9,11 +9,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from motherlode.sketches import items
-from motherlode.sketches.hashing import BLOCK_ROWS, fingerprints
+from motherlode.sketches.hashing import BLOCK_ROWS, fingerprints, hash_blocks
 
 
 def prints(*columns, seed=0):
-    return [tuple(row) for row in fingerprints(list(map(items.takeable, columns)), seed).tolist()]
+    """The fingerprints, whose hash words must also be what `hash_blocks` gives."""
+    columns = list(map(items.takeable, columns))
+    found = [tuple(row) for row in fingerprints(columns, seed).tolist()]
+    assert [word for _, block in hash_blocks(columns, seed) for word in block.tolist()] == [
+        hashed for hashed, _ in found
+    ]
+    return found
 
 
 def slow_print(value, seed=0):
