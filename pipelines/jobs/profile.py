@@ -94,10 +94,12 @@ def answer_of(summary: Profile) -> Answer:
     rows = summary.result()
     finding = counted(len(summary.items), "item")
     if summary.by:
-        finding += f" for {'the top ' if summary.top else ''}{counted(min(summary.groups, summary.top or summary.groups), 'key')}"
+        keys = counted(min(summary.groups, summary.top or summary.groups), "key")
+        finding += f" for the top {keys}" if summary.top else f" for {keys}"
     if rows["lower"].equals(rows["upper"]):
         finding += "; every figure is exact"
     else:
-        finding += f"; ≈ is within {200 * summary.parameters['error']:.2g}%, and a wider interval is shown whole"
+        widest = 200 * summary.parameters["error"]
+        finding += f"; ≈ is within {widest:.2g}%, and a wider interval is shown whole"
     glance = partial(at_a_glance, rows, summary.statistics, summary.parameters["error"])
     return Answer(rows, summary.records, finding, labels=len(summary.by) + 1, for_people=glance)

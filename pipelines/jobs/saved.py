@@ -47,7 +47,7 @@ class MergeOptions(ShowOptions):
 
 @job(MergeOptions, inputs=("SAVED...",))
 def merge(options: MergeOptions, run: Run) -> Answer:
-    """The answer of several saved summaries together, as if one job had read all their inputs.
+    """Saved summaries together, as if one job had read all their inputs.
 
     Summaries are small, so they are merged here whatever the engine.
 
@@ -68,9 +68,8 @@ def merge(options: MergeOptions, run: Run) -> Answer:
         try:
             whole.merge(summary).covers = covers
         except InputError as error:
-            raise InputError(
-                f"cannot merge {file.name} with {first.name if file is others[0] else 'those before it'}: {error}"
-            ) from None
+            earlier = first.name if file is others[0] else "those before it"
+            raise InputError(f"cannot merge {file.name} with {earlier}: {error}") from None
     whole = _rolled_up(whole, options.by)
     if options.save:
         run.write_on_commit(options.save, whole.to_bytes())

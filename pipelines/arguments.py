@@ -1,0 +1,121 @@
+"""The command line, built from the jobs' declarations."""
+
+import argparse
+import inspect
+from typing import Any, NoReturn
+
+from motherlode.pipelines import JOBS
+from motherlode.pipelines.job import Job
+from motherlode.pipelines.options import Option, Options, declared_options, flag_name, parsed_option
+from motherlode.sketches.errors import InputError, suggestion
+
+Call = tuple[Job, list[Any], Options]  # with the job's inputs, a side each
+
+_JOBS = {job.name: job for job in JOBS}
+_ABOUT = "Find what stands out in big streams and text, in small memory, here or on Beam or Spark."
+_EXAMPLE = "example:\n  motherlode frequent conn.log.gz --item service,id.orig_h --support 0.001"
+_RUN = "A job from a TOML file: job = ..., inputs = [...], and its options by name."
+
+
+def parse(arguments: list[str]) -> tuple[list[Call], bool]:
+    """What to run, and whether to print JSON."""
+    if not arguments or arguments[0].startswith("-"):
+        _overview().parse_args(arguments[:1] or ["--help"])
+    name, end = arguments[0], [*arguments, "--"].index("--")
+    if name == "run":
+        return _parse_run(arguments[1:])
+    if name not in _JOBS:
+        raise InputError(f'no job "{name}"; {suggestion(name, _JOBS, "jobs")}')
+    job = _JOBS[name]
+    declared = {key: option for key, option, _ in declared_options(job.options)}
+    parsed, unknown = _job_parser(job).parse_known_intermixed_args(arguments[1:end])
+    if unknown:
+        flag, flags = unknown[0].partition("=")[0], [*map(flag_name, declared), "--json"]
+        raise InputError(f"{name} has no option {flag}; {suggestion(flag, flags, 'options')}")
+    given = vars(parsed)
+    inputs, as_json = given.pop("inputs"), given.pop("json")
+    for key in (key for key in given if declared[key].repeats):
+        given[key] = [
+            part for each in given[key] for part in parsed_option(key, declared[key], each)
+        ]
+    options = job.options(**given, engine_arguments=arguments[end + 1 :])
+    return [(job, inputs if job.inputs[1:] else [inputs], options)], as_json
+
+
+def _parse_run(arguments: list[str]) -> tuple[list[Call], bool]:
+    from motherlode.pipelines.job_file import load_job_file
+
+    example = "example:\n  motherlode run daily.toml --date 2024-04-19 --set engine=spark"
+    parser = _Parser("motherlode run", "JOB.toml [options]", f"{_RUN}\n\n{example}")
+    parser.add_argument("path", metavar="JOB.toml")
+    parser.add_argument(
+        "--set", action="append", default=[], metavar="KEY=VALUE", help="repeatable"
+    )
+    parser.add_argument(
+        "--date", "--dates", metavar="A[..B]", help="for {date}: a run for each day"
+    )
+    parser.add_argument("--json", action="store_true", help="print the rows as JSON Lines")
+    given = parser.parse_args(arguments)
+    return list(load_job_file(given.path, _JOBS, given.set, given.date)), given.json
+
+
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, prog: str, usage: str, description: str | None) -> None:
+        formatter = argparse.RawDescriptionHelpFormatter
+        super().__init__(
+            prog, f"{prog} {usage}", description, formatter_class=formatter, allow_abbrev=False
+        )
+
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}; see {self.prog} --help")
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: Any) -> None:
+        from importlib.metadata import version
+
+        print(f"motherlode {version('motherlode')}")
+        parser.exit()
+
+
+def _overview() -> _Parser:
+    about = {name: (job.__doc__ or "").splitlines()[0] for name, job in _JOBS.items()} | {
+        "run": _RUN
+    }
+    listed = "\n".join(f"  {name:<11}{line}" for name, line in about.items())
+    usage = "JOB INPUT... [options] [-- engine options]"
+    parser = _Parser("motherlode", usage, f"{_ABOUT}\n\njobs:\n{listed}")
+    parser.epilog = f"{_EXAMPLE}\n\nmotherlode JOB --help gives a job's options."
+    parser.add_argument("job", help=argparse.SUPPRESS)
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    return parser
+
+
+def _job_parser(job: Job) -> _Parser:
+    inputs = " ".join(job.inputs)
+    parser = _Parser(
+        f"motherlode {job.name}", f"{inputs} [options] [-- engine options]", job.__doc__
+    )
+    kinds = "files, folders, globs, or - for standard input"
+    parser.add_argument("inputs", nargs="+", metavar=inputs.rstrip("."), help=kinds)
+    own = parser.add_argument_group(f"options of {job.name}")
+    shared = parser.add_argument_group("options of every job")
+    for name, declared, default in declared_options(job.options):
+        group = shared if name in inspect.get_annotations(Options) else own
+        group.add_argument(
+            flag_name(name), default=argparse.SUPPRESS, **_described(declared, default)
+        )
+    shared.add_argument("--json", action="store_true", help="print the rows as JSON Lines")
+    return parser
+
+
+def _described(declared: Option, default: Any) -> dict[str, Any]:
+    text = declared.help.replace("%", "%%")
+    if not declared.metavar:
+        return {"action": "store_true", "help": text}
+    if declared.choices and "|" not in declared.metavar:
+        text = f"{', '.join(declared.choices)}; {text}"
+    if default and not declared.repeats:
+        text += f" (default: {default})"
+    action = "append" if declared.repeats else "store"
+    return {"action": action, "metavar": declared.metavar, "help": text}

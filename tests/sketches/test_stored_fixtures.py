@@ -1,0 +1,87 @@
+"""Summaries as earlier releases stored them. A fixture is added, and never changed or removed.
+
+`python -m tests.sketches.test_stored_fixtures` writes those that the current format lacks.
+"""
+
+import json
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+from motherlode import sketches
+from motherlode.sketches import (
+    DistinctCount,
+    FrequentItems,
+    MorrisCounter,
+    Profile,
+    SelfJoin,
+    Summary,
+    encoding,
+)
+from motherlode.sketches.coverage import Covered
+from tests.conftest import ROOT
+
+FOLDER = ROOT / "tests" / "fixtures"
+FIXTURES = sorted(FOLDER.glob("format-*/*.summary"))
+BLANKS = {
+    "kps": FrequentItems(0.05, item=["text", "number"], weight="price"),
+    "lossy": FrequentItems(top=3, error=0.02, method="lossy", item="text", by="key"),
+    "sample": FrequentItems(0.05, error=0.02, method="sample", item="number"),
+    "distinct": DistinctCount(item="text"),
+    "distinct-per-key": DistinctCount(0.1, item="number", by="key"),
+    "self-join": SelfJoin(0.1, item="text", weight="change"),
+    "profile": Profile(["text", "price", "time", ["key", "number"]], error=0.1),
+    "morris": MorrisCounter(),
+}
+
+
+def rows():
+    """By arithmetic alone, so that they never change."""
+    n = np.arange(6000)
+    number = np.where(n % 3, n, n % 9)
+    text = [None if each == 7 else f"{'long ' * (each % 7)}{each}é" for each in number.tolist()]
+    time = pa.array(number * 1000, pa.timestamp("ms", "UTC"))
+    return pa.table(
+        {
+            "text": text,
+            "number": number,
+            "key": n < 9,
+            "price": n / 8,
+            "change": n % 5 - 1,
+            "time": time,
+        }
+    )
+
+
+def test_every_kind_has_a_fixture():
+    kinds = {Summary.from_bytes(path.read_bytes()).kind for path in FIXTURES}
+    public = [getattr(sketches, name) for name in sketches.__all__]
+    assert kinds == {kind.__name__ for kind in public if issubclass(kind, Summary)} - {"Summary"}
+
+
+@pytest.mark.parametrize("path", FIXTURES, ids=lambda path: f"{path.parent.name}/{path.stem}")
+def test_a_fixture_gives_the_answer_it_gave_and_merges_with_new_data(path):
+    stored = Summary.from_bytes(path.read_bytes())
+    expected = json.loads(path.with_suffix(".json").read_text())
+    assert stored.result().to_pylist() == list(map(pytest.approx, expected))
+    assert stored.covers == (Covered("rows", ("mark",), ("start",)),)
+    twice = stored.merge(stored.empty().update(rows())).result().to_pylist()
+    # The same items again add no distinct one, as long as they still hash as they did.
+    for before, after in zip(expected, twice, strict=False):
+        if before.get("statistic") in ("distinct", "self_join"):
+            assert after["estimate"] == before["estimate"] * (
+                1 if before["statistic"] == "distinct" else 4
+            )
+
+
+if __name__ == "__main__":
+    for name, blank in BLANKS.items():
+        path = FOLDER / f"format-{encoding.VERSION}" / f"{name}.summary"
+        if not path.exists():
+            summary = blank.update(rows())
+            summary.covers = [Covered("rows", ["mark"], ["start"])]
+            path.parent.mkdir(exist_ok=True)
+            path.write_bytes(summary.to_bytes())
+            lines = ",\n".join(map(json.dumps, summary.result().to_pylist()))
+            path.with_suffix(".json").write_text(f"[\n{lines}\n]\n")
