@@ -121,7 +121,7 @@ def _per_key(rows: int) -> None:
 def stored_size() -> None:
     """Stored bits × relative variance, after a merge of two overlapping halves. Less is better."""
     distinct, measured = 200_000, {"ours": [], "CPC": [], "HLL": []}
-    for trial in range(400):
+    for trial in range(2000):
         numbers = np.arange(distinct) + trial * distinct
         halves = numbers[: distinct * 2 // 3], numbers[distinct // 3 :]
         merged = DistinctCount().update(halves[0]).merge(DistinctCount().update(halves[1]))

@@ -1,6 +1,7 @@
 """The `motherlode` command."""
 
 import gc
+import logging
 import os
 import signal
 import sys
@@ -31,13 +32,15 @@ def main() -> NoReturn:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads would spin on our cores
     if not any(word.endswith(("beam", "spark")) for word in sys.argv):
         sys.meta_path.insert(0, _WithoutPandas())
+    logging.getLogger().setLevel(logging.ERROR)  # Beam warns of much that does not concern a job
     gc.set_threshold(100_000)  # importing Numba makes many objects and no garbage
     try:
         status = run(sys.argv[1:])
         sys.stdout.flush()
-    except BrokenPipeError:  # as in `| head`
+    except OSError as error:  # a broken pipe is `| head`, and no fault
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        status = 0
+        if status := int(not isinstance(error, BrokenPipeError)):
+            _say(f"motherlode: {error}")
     except KeyboardInterrupt:
         status = 128 + signal.SIGINT
     gc.freeze()  # nor is there any point in searching them on the way out

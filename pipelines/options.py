@@ -1,5 +1,6 @@
 """A job's options, declared once for the command, the Python function and job files."""
 
+import csv
 import dataclasses
 import os
 import re
@@ -52,11 +53,13 @@ def texts(value: Names) -> tuple[str, ...]:
 
 
 def column_names(value: Names) -> tuple[str, ...]:
-    """Text is split at its commas; the names in a list are whole."""
+    """Text is split at commas outside double quotes; the names in a list are whole."""
     names = (
-        tuple(name.strip() for name in value.split(",")) if isinstance(value, str) else texts(value)
+        tuple(name.strip() for name in next(csv.reader([value], skipinitialspace=True)))
+        if isinstance(value, str)
+        else texts(value)
     )
-    if not all(names):
+    if value == "" or not all(names):
         raise ValueError("column names with commas between them")
     return names
 
@@ -68,8 +71,8 @@ def whole_number(value: Any) -> int:
 
 
 def count(value: Any) -> int:
-    if not re.fullmatch(r"0*[1-9][\d_]*", str(value)):
-        raise ValueError("a whole number from 1 up")
+    if not re.fullmatch(r"0*[1-9][\d_]{0,14}", str(value)):
+        raise ValueError("a whole number from 1 up, of at most 15 digits")
     return int(value)
 
 

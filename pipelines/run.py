@@ -43,6 +43,7 @@ class Run(ExitStack):
         self.given, self.inputs = inputs, self.find(inputs)
         self.other_inputs = list(map(self.find, others))
         self._files: dict[str, bytes] = {}  # to write on commit
+        self._notes: list[str] = []
         if options.output:
             check_output(options.output, self._taken)
             self._taken.add(os.path.realpath(options.output))
@@ -89,7 +90,13 @@ class Run(ExitStack):
         self.callback(bad_records.close)
         return bad_records
 
-    def open(self, wanted: Sequence[str], inputs: list[File] | pa.Table | None = None) -> Source:
+    def open(
+        self,
+        wanted: Sequence[str],
+        inputs: list[File] | pa.Table | None = None,
+        *,
+        wants_all: bool = False,
+    ) -> Source:
         """The inputs, opened for a job that will ask for these columns."""
         options, tested = self.options, [condition.column for condition in self.conditions]
         hints = Hints(
@@ -99,8 +106,11 @@ class Run(ExitStack):
             tuple(options.names),
             tuple(options.null),
             (*wanted, *tested),
+            wants_all,
         )
-        return Source(self.inputs if inputs is None else inputs, hints)
+        source = Source(self.inputs if inputs is None else inputs, hints)
+        self._notes += filter(None, [source.first.note])
+        return source
 
     def reader(self, source: Source, columns: Sequence[str], weights: Sequence[str] = ()) -> Reader:
         """How to read `columns` as they are written, and `weights` as numbers."""
@@ -136,14 +146,15 @@ class Run(ExitStack):
 
     def commit(self, answer: Answer) -> Answer:
         if self.bad_records and (count := self.bad_records.commit()):
-            note = f"{counted(count, 'unreadable record')} set aside in {self.options.bad_records}"
-            answer = replace(answer, notes=[*answer.notes, note])
+            self._notes.append(
+                f"{counted(count, 'unreadable record')} set aside in {self.options.bad_records}"
+            )
         if self.options.output:
             write_output(answer.rows, self.options.output)
         for path, content in self._files.items():  # last, so that a run that failed can be repeated
             with atomic_file(path) as sink:
                 sink.write(content)
-        return answer
+        return replace(answer, notes=[*answer.notes, *dict.fromkeys(self._notes)])
 
 
 def refuse_pipes(inputs: list[File] | pa.Table, reason: str) -> None:

@@ -17,7 +17,7 @@ from motherlode.sketches.errors import InputError
 from motherlode.sketches.summary import Summary
 
 _SAMPLES, _SAMPLE_BYTES = 32, 1 << 13
-_START_SIZES = [1 << power for power in range(5, 17)]
+_START_SIZES = [1 << power for power in range(8, 17)]
 
 
 def load(file: File) -> Summary:
@@ -57,6 +57,7 @@ def _covered(file: File, hints: Hints) -> Covered | None:
     if not isinstance(layout, TextLayout):
         return Covered(file.name, marks)
     head, path = layout.stream.head(_START_SIZES[-1]), os.fsencode(os.path.realpath(file.path))
+    marks += [_digest(head)] * (len(head) < _START_SIZES[-1])  # all of a short text
     sizes = [size for size in _START_SIZES if 2 * layout.data_start < size <= len(head)]
     beginnings = [_digest(head[:size], b"" if size == _START_SIZES[-1] else path) for size in sizes]
     return Covered(file.name, marks + beginnings[-1:], beginnings[:-1])

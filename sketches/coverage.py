@@ -6,6 +6,10 @@ from typing import NamedTuple
 from motherlode.sketches.errors import InputError
 
 
+class OverlapError(InputError):
+    """Two summaries cover one input."""
+
+
 class Covered(NamedTuple):
     name: str
     marks: Sequence[str]  # digests by which this input is known
@@ -19,5 +23,5 @@ def refuse_overlap(left: Sequence[Covered], right: Sequence[Covered]) -> None:
         }
         for name, marks, _ in theirs:
             if same := next((known[mark] for mark in marks if mark in known), None):
-                what = name if name == same else f"{name}, which holds the same records as {same}"
-                raise InputError(f"two summaries cover {what}; merging them would count it twice")
+                what = name if name == same else f"{name}, which looks the same as {same}"
+                raise OverlapError(f"two summaries cover {what}; merging them would count it twice")

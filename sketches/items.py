@@ -34,27 +34,47 @@ def as_batches(data: Any, plain_name: str = PLAIN_COLUMN) -> Iterator[pa.RecordB
         yield from data
     else:
         table = as_table(data, plain_name)
-        yield from table.to_batches() or [pa.RecordBatch.from_pylist([], table.schema)]
+        yield from table.to_batches() or [empty_batch(table.schema)]
+
+
+def empty_batch(schema: pa.Schema) -> pa.RecordBatch:
+    return pa.record_batch([pa.nulls(0, kind) for kind in schema.types], schema=schema)
 
 
 def as_table(data: Any, plain_name: str = PLAIN_COLUMN) -> pa.Table:
     if isinstance(data, str | bytes):
         raise InputError("a summary takes a batch of values, not one value; put it in a list")
     try:
-        if isinstance(data, pa.Table):
-            return data
+        if isinstance(data, pa.Table | pa.RecordBatch | pa.RecordBatchReader):
+            return pa.table(data)
         if hasattr(data, "iloc") and hasattr(data, "columns"):
-            return pa.Table.from_pandas(data, preserve_index=False)
+            return _from_pandas(
+                data.reset_index(allow_duplicates=True) if any(data.index.names) else data
+            )
         if isinstance(data, dict):
             return pa.table({name: as_column(column) for name, column in data.items()})
-        if isinstance(data, pa.RecordBatch) or hasattr(data, "columns"):
+        if hasattr(type(data), "columns"):
             return pa.table(data)
         column = as_column(data)
-    except (pa.ArrowInvalid, pa.ArrowTypeError, OverflowError) as error:
-        raise InputError(f"the values do not form a column of one type: {error}") from error
+    except (pa.ArrowException, TypeError, OverflowError) as error:
+        raise InputError(
+            f"a {type(data).__name__} is no table or column of one type: {error}"
+        ) from error
     if types.is_struct(column.type):
         return pa.Table.from_struct_array(column)
     return pa.table({plain_name: column})
+
+
+def _from_pandas(frame: Any) -> pa.Table:
+    """A column of mixed objects becomes text, as it would in a file."""
+
+    def convert(column: Any) -> pa.Array:
+        try:
+            return pa.array(column)
+        except (pa.ArrowException, OverflowError):
+            return pa.array(column.astype("string"))
+
+    return pa.table([convert(column) for _, column in frame.items()], list(map(str, frame.columns)))
 
 
 def as_column(plain: Any) -> pa.Array | pa.ChunkedArray:
@@ -93,6 +113,8 @@ def kept_type(kind: pa.DataType) -> pa.DataType:
     """The one layout in which items of a type are kept and reported."""
     if types.is_dictionary(kind) or types.is_run_end_encoded(kind):
         return kept_type(kind.value_type)
+    if kind == pa.uuid():
+        return pa.string()
     if isinstance(kind, pa.BaseExtensionType):
         return kept_type(kind.storage_type)
     if kind in _TEXT:
@@ -142,6 +164,8 @@ def wider_type(left: pa.DataType, right: pa.DataType) -> pa.DataType:
 def takeable(column: pa.Array) -> pa.Array:
     """The column in a layout that Arrow's `take` and our kernels both handle."""
     kind = column.type
+    if kind == pa.uuid():
+        return _spelled_uuids(column.storage)
     if isinstance(kind, pa.BaseExtensionType):
         return takeable(column.storage)
     if types.is_run_end_encoded(kind):
@@ -156,6 +180,17 @@ def takeable(column: pa.Array) -> pa.Array:
     if kind == pa.binary_view() or types.is_fixed_size_binary(kind):
         return column.cast(pa.large_binary())
     return column.cast(kept_type(kind)) if types.is_decimal(kind) else column
+
+
+def _spelled_uuids(column: pa.Array) -> pa.Array:
+    stored = np.frombuffer(column.buffers()[1] or b"", np.uint8)[16 * column.offset :][
+        : 16 * len(column)
+    ]
+    digits = np.frombuffer(stored.tobytes().hex().encode(), np.uint8).reshape(-1, 32)
+    spelled = pa.array(
+        np.insert(digits, [8, 12, 16, 20], ord("-"), axis=1).view("S36").ravel(), pa.string()
+    )
+    return pc.if_else(column.is_valid(), spelled, None)
 
 
 def copies(columns: Sequence[pa.Array], rows: Any) -> list[pa.Array]:

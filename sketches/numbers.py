@@ -41,10 +41,14 @@ def parse_numbers(column: pa.Array, name: str) -> Parsed:
 
 
 def _parse_text(column: pa.Array) -> Parsed:
-    if (numbers := _cast_text(column)) is not None:
+    offsets, data = buffers.offsets_and_bytes(column)
+    has_hex = (
+        len(column) and (data[offsets[0] : offsets[-1]] | 32 == ord("x")).any()
+    )  # Arrow would read it
+    if not has_hex and (numbers := _cast_text(column)) is not None:
         return Parsed(numbers)
     column = pc.utf8_trim_whitespace(column)
-    is_number = pc.match_substring_regex(column, NUMBER)
+    is_number = pc.match_substring_regex(column, f"{NUMBER}|^[-+]?(?i:nan|inf|infinity)$")
     bad = buffers.flags(pc.and_not(pc.not_equal(column, ""), is_number))
     numbers = _cast_text(pc.utf8_ltrim(pc.if_else(is_number, column, None), "+"))
     return Parsed(numbers, bad if bad.any() else None)

@@ -68,9 +68,13 @@ class Summary(ABC):
         """Refuse a summary of another kind, or with other parameters."""
         if other.kind != self.kind:
             raise InputError(f"the kind of summary differs: {self.kind} and {other.kind}")
-        for name, value in self.parameters.items():
-            if value != other.parameters[name]:
-                raise InputError(f"{name} differs: {value} and {other.parameters[name]}")
+        ours, theirs = self._compared_parameters(), other._compared_parameters()
+        for name, value in ours.items():
+            if value != theirs[name]:
+                raise InputError(f"{name} differs: {_spelled(value)} and {_spelled(theirs[name])}")
+
+    def _compared_parameters(self) -> dict[str, Any]:
+        return self.parameters
 
     @abstractmethod
     def result(self) -> pa.Table:
@@ -146,6 +150,16 @@ _DAMAGE = (
     *(ValueError, TypeError, LookupError, AttributeError, ArithmeticError),
     *(AssertionError, MemoryError, RecursionError, StopIteration, OSError, pa.ArrowException),
 )
+
+
+def _spelled(value: Any) -> str:
+    return (
+        ",".join(map(_spelled, value))
+        if isinstance(value, list)
+        else "none"
+        if value is None
+        else str(value)
+    )
 
 
 def _from_bytes(data: bytes) -> Summary:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from motherlode.pipelines.job import Answer, counted, job
+from motherlode.pipelines.jobs.stream import empty_is_null
 from motherlode.pipelines.options import (
     Names,
     Options,
@@ -31,6 +32,7 @@ class OverlapOptions(Options):
     top: int | None = option(None, "list the K keys that add most to the join instead", "K", count)
     error: float = option(0.01, "relative standard error", "SHARE", share)
     seed: int = option(0, "of the hash function", "N", whole_number)
+    null: Names = empty_is_null()
 
 
 @job(OverlapOptions, inputs=("LEFT", "RIGHT"))
@@ -52,6 +54,10 @@ def overlap(options: OverlapOptions, run: Run) -> Answer:
     ):
         if options.top:
             refuse_pipes(inputs, "--top reads its inputs twice")
+        if isinstance(inputs, list) and all(
+            isinstance(side, list) and side == inputs for side in sides
+        ):
+            refuse_pipes(inputs, "both sides are one input")
         source = run.open(named, inputs)
         schemas.append(source.schema(source.item_columns(named)))
         flows.append(run.read(source, schemas[-1].names))

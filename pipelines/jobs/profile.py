@@ -8,8 +8,8 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from motherlode.pipelines.job import Answer, counted, job
-from motherlode.pipelines.jobs.stream import StreamOptions, summarize
-from motherlode.pipelines.options import Names, column_names, count, option, share, texts
+from motherlode.pipelines.jobs.stream import StreamOptions, empty_is_null, summarize
+from motherlode.pipelines.options import Names, column_names, count, option, share
 
 if TYPE_CHECKING:
     from motherlode.pipelines.run import Run
@@ -47,13 +47,7 @@ class ProfileOptions(StreamOptions):
     top: int | None = option(
         None, "with --by: the K keys that lead in the first statistic", "K", count
     )
-    null: Names = option(
-        ("",),
-        "a CSV cell that means no value; repeatable (default: an empty one)",
-        "TEXT",
-        texts,
-        repeats=True,
-    )
+    null: Names = empty_is_null()
 
 
 @job(ProfileOptions)
@@ -67,11 +61,16 @@ def profile(options: ProfileOptions, run: Run) -> Answer:
       motherlode profile conn.log.gz
       motherlode profile conn.log.gz --by id.orig_h --item id.resp_p --statistic distinct --top 10
     """
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
     from motherlode.sketches import Profile
-    from motherlode.sketches.moments.statistics import STATISTICS
+    from motherlode.sketches.moments.statistics import STATISTICS, is_quantile
 
     named = [list(each) for each in options.item]
-    source = run.open([*(name for each in named for name in each), *options.by] if named else [])
+    source = run.open(
+        [*(name for each in named for name in each), *options.by], wants_all=not named
+    )
     keys = {source.first.spelling(name) for name in options.by if source.first.columns}
     others = [name for name in source.plain_columns() if name not in keys]
     classic = {0: "distinct", 1: "rows", 2: "self_join"}
@@ -85,7 +84,18 @@ def profile(options: ProfileOptions, run: Run) -> Answer:
         seed=options.seed,
     )
     batches = run.read(source, summary.by + summary.item)
-    return answer_of(summarize(run, source, batches, summary, options.save))
+    answer = answer_of(summarize(run, source, batches, summary, options.save))
+    if asked := list(filter(is_quantile, summary.statistics if options.statistic else ())):
+        answered = (
+            answer.rows.filter(pc.is_in(answer.rows["statistic"], pa.array(asked)))["item"]
+            .unique()
+            .to_pylist()
+        )
+        if lacking := [name for name in map(",".join, summary.items) if name not in answered]:
+            answer.notes = [
+                f"no quantiles for {', '.join(lacking)}: some value is no number (try --null N/A)"
+            ]
+    return answer
 
 
 def answer_of(summary: Profile) -> Answer:

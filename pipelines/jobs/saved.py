@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from motherlode.pipelines.job import Answer, job
 from motherlode.pipelines.jobs import frequent, profile
 from motherlode.pipelines.options import Names, Options, column_names, option, path
+from motherlode.sketches.coverage import OverlapError
 from motherlode.sketches.errors import InputError
 
 if TYPE_CHECKING:
@@ -62,14 +63,22 @@ def merge(options: MergeOptions, run: Run) -> Answer:
     whole = load(first)
     for file in others:
         summary = load(file)
+        if not getattr(whole, "records", True) or not getattr(summary, "records", True):
+            whole = (
+                summary if getattr(summary, "records", True) else whole
+            )  # an empty day knows no columns
+            continue
         covers = (*whole.covers, *summary.covers)
         if options.allow_overlap:
             summary.covers = ()
         try:
             whole.merge(summary).covers = covers
         except InputError as error:
+            advice = " (if they do not overlap, give --allow-overlap)" * isinstance(
+                error, OverlapError
+            )
             earlier = first.name if file is others[0] else "those before it"
-            raise InputError(f"cannot merge {file.name} with {earlier}: {error}") from None
+            raise InputError(f"cannot merge {file.name} with {earlier}: {error}{advice}") from None
     whole = _rolled_up(whole, options.by)
     if options.save:
         run.write_on_commit(options.save, whole.to_bytes())

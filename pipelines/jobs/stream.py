@@ -6,7 +6,15 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from motherlode.pipelines.options import Names, Options, column_names, option, path, whole_number
+from motherlode.pipelines.options import (
+    Names,
+    Options,
+    column_names,
+    option,
+    path,
+    texts,
+    whole_number,
+)
 
 if TYPE_CHECKING:
     from motherlode.pipelines.readers.source import Source
@@ -24,6 +32,17 @@ class StreamOptions(Options):
     )
     seed: int = option(
         0, "of the hash function; only summaries with one seed merge", "N", whole_number
+    )
+
+
+def empty_is_null() -> Any:
+    """`--null` for a job in which a blank cell would mislead if it were an item."""
+    return option(
+        ("",),
+        "a CSV cell that means no value; repeatable (default: an empty one)",
+        "TEXT",
+        texts,
+        repeats=True,
     )
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from motherlode.pipelines.readers.files import File
 from motherlode.pipelines.readers.layout import Place
 from motherlode.pipelines.readers.text import LineCounter
-from motherlode.pipelines.writers.atomic import atomic_file
+from motherlode.pipelines.writers.atomic import atomic_file, is_device
 
 
 class BadRecords:
@@ -20,7 +20,8 @@ class BadRecords:
 
     def __init__(self, path: str) -> None:
         self.path = Path(path).absolute()
-        self._parts = Path(tempfile.mkdtemp(prefix=f".{self.path.name}.", dir=self.path.parent))
+        beside = None if is_device(path) else self.path.parent
+        self._parts = Path(tempfile.mkdtemp(prefix=f".{self.path.name}.", dir=beside))
 
     def set_aside(
         self, block: Sequence[int], file: File, records: Iterable[tuple[Place, str, str]]

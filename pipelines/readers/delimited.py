@@ -72,6 +72,11 @@ class Csv(Delimited):
             raise InputError(f"{self.file.name} has no header in its first 4 MB")
         check_encoding(stream, text[: header.end])
         self.columns, self.nulls = header.names, hints.null
+        if text[: header.start].strip():
+            line = len(text[: header.start].splitlines()) + 1
+            self.note = (
+                f"the header of {self.file.name} is on line {line}; what is above was passed over"
+            )
         self.data_start = mark + len(text[: header.end].encode())
         if len(header.names) > 1:
             self.header = text[header.start : header.end].rstrip("\r\n").encode()

@@ -52,12 +52,24 @@ def _closing_quote(block: Array, position: int, end: int) -> tuple[int, bool]:
 
 
 @inline
-def _quoted_cell(block: Array, start: int, end: int, delimiter: int) -> tuple[int, int]:
+def _holds_rows(block: Array, start: int, end: int, dialect: Dialect) -> bool:
+    """Whether quoted text is more likely the rows between two stray quotes."""
+    separators, has_lines = 0, False
+    for position in range(start, end):
+        separators += byte_at(block, position) == dialect.delimiter
+        has_lines |= is_line_end(byte_at(block, position))
+    return has_lines and separators >= max(dialect.cells - 1, 1)
+
+
+@inline
+def _quoted_cell(block: Array, start: int, end: int, dialect: Dialect) -> tuple[int, int]:
     """The cell's end as `Spans` has it, and what follows the cell or a fault."""
     closing, has_escapes = _closing_quote(block, start, end)
     if closing < 0:
         return 0, closing
-    after = closing + 1
+    after, delimiter = closing + 1, dialect.delimiter
+    if dialect.takes_stray_quotes and _holds_rows(block, start, closing, dialect):
+        return 0, BROKEN_QUOTES
     while byte_at(block, after) == SPACE and delimiter != SPACE:
         after += 1
     is_whole = byte_at(block, after) == delimiter or is_line_end(byte_at(block, after))
@@ -77,7 +89,7 @@ def _record(
             position += 1
         if has_quotes and byte_at(block, position) == QUOTE:
             start = position + 1
-            stop, position = _quoted_cell(block, start, end, dialect.delimiter)
+            stop, position = _quoted_cell(block, start, end, dialect)
             if position < 0:
                 return position, cell, False
         else:
@@ -126,7 +138,9 @@ def scan(
                 stop, cells, is_empty = _record(
                     block, position, end, dialect, has_quotes, columns, found, row
                 )
-                if stop >= 0 or not dialect.takes_stray_quotes:
+                if (stop >= 0 and cells == dialect.cells) or not (
+                    has_quotes and dialect.takes_stray_quotes
+                ):
                     break
                 has_quotes = False
             if stop < 0:
@@ -147,7 +161,7 @@ def _record_end(block: Array, position: int, end: int, dialect: Dialect, is_quot
         while not is_quoted and dialect.skips_spaces and byte_at(block, position) == SPACE:
             position += 1
         if is_quoted or byte_at(block, position) == QUOTE:
-            _, position = _quoted_cell(block, position + (not is_quoted), end, dialect.delimiter)
+            _, position = _quoted_cell(block, position + (not is_quoted), end, dialect)
         else:
             position = find(block, position, dialect.delimiter)
         if position < 0 or is_line_end(byte_at(block, position)):

@@ -1,5 +1,6 @@
 """Which format a file is in."""
 
+import re
 from collections.abc import Callable
 
 from motherlode.pipelines.readers import access_log
@@ -11,6 +12,7 @@ from motherlode.pipelines.readers.parquet import Parquet
 from motherlode.pipelines.readers.stream import TextStream
 from motherlode.pipelines.readers.tables import Arrow
 from motherlode.pipelines.readers.text import head_text
+from motherlode.sketches.errors import InputError
 
 _TABLES: dict[str, Callable[[File, Hints], Layout]] = {"parquet": Parquet, "arrow": Arrow}
 _TEXTS: dict[str, Callable[[TextStream, Hints], Layout]] = {
@@ -28,6 +30,15 @@ _BY_SUFFIX = {
     **dict.fromkeys([".tsv", ".tab"], "tsv"),
     ".csv": "csv",
 }
+_NOT_TEXT = re.compile(
+    rb"(?P<compressed>\x1f\x8b|\x28\xb5\x2f\xfd|BZh\d1AY|\xfd7zXZ|PK\x03\x04)"
+    rb"|(?P<Parquet>PAR1\x15)|(?P<Arrow>ARROW1\x00|\xff{4})"
+)
+_ADVICE = {
+    "compressed": "inflate it first, or for gzip, bzip2 and zstd end its name in .gz, .bz2 or .zst",
+    "Parquet": "give --format parquet",
+    "Arrow": "give --format arrow",
+}
 
 
 def open_layout(file: File, hints: Hints) -> Layout:
@@ -35,6 +46,10 @@ def open_layout(file: File, hints: Hints) -> Layout:
     if name in _TABLES:
         return _TABLES[name](file, hints)
     stream = TextStream(file, hints.encoding)
+    if other := _NOT_TEXT.match(stream.head(16)):
+        raise InputError(
+            f"{file.name} is {other.lastgroup} data, not text; {_ADVICE[str(other.lastgroup)]}"
+        )
     return _TEXTS[name or _by_content(stream, hints)](stream, hints)
 
 
@@ -50,6 +65,12 @@ def _by_content(stream: TextStream, hints: Hints) -> str:
         return "zeek"
     if access_log.FIRST_LINE.match(first):
         return "access-log"
-    if first.startswith("{") and (wanted or stream.file.suffix == ".log"):
+    if first.startswith("{") and (wanted or hints.wants_all or stream.file.suffix == ".log"):
         return "jsonl"
+    if (
+        hints.wants_all
+        and stream.file.suffix not in (".log", ".txt")
+        and re.match("[^\n]*[,;\t]", first)
+    ):
+        return "csv"
     return "csv" if not first or any(name in first.casefold() for name in wanted) else "lines"

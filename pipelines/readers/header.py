@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections import Counter
 from itertools import islice
 from typing import NamedTuple
@@ -33,12 +34,12 @@ class _Row(NamedTuple):
 def find_header(text: str, usual: str, hints: Hints) -> Header:
     """The likeliest reading of a file's first lines. `usual` is the format's own separator."""
     readings = [
-        _read(text, delimiter, hints) for delimiter in hints.delimiter or usual + _DELIMITERS
+        _read(text, delimiter, usual, hints) for delimiter in hints.delimiter or usual + _DELIMITERS
     ]
     return max(readings, key=lambda reading: reading[0])[1]
 
 
-def _read(text: str, delimiter: str, hints: Hints) -> tuple[tuple[float, ...], Header]:
+def _read(text: str, delimiter: str, usual: str, hints: Hints) -> tuple[tuple[float, ...], Header]:
     """A header with this separator, and how well it fits."""
     rows = _rows(text, delimiter)
     filled = [row for row in rows if row.filled]
@@ -49,11 +50,22 @@ def _read(text: str, delimiter: str, hints: Hints) -> tuple[tuple[float, ...], H
         fitting = sum(len(row.cells) == len(hints.names) for row in filled)
         return (fitting,), Header(delimiter, list(hints.names))
     wanted = {loosely(name) for name in hints.wanted}
+    # Without a column to look for, one word above the rows is their name rather than a title.
+    name = filled[0].cells[0].strip()
+    is_name = (
+        not wanted
+        and re.fullmatch(r"[\w.-]+", name)
+        and (delimiter != usual or len(filled[0].cells) == width)
+    )
     header = next(
         (
             row
             for row, following in zip(rows, [*rows[1:], None], strict=True)
-            if row.filled and not _is_title(row, following, width, wanted)
+            if row.filled
+            and (
+                (is_name and following and following.filled)
+                or not _is_title(row, following, width, wanted)
+            )
         ),
         filled[0],
     )

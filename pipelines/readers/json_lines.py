@@ -43,6 +43,19 @@ class JsonLines(TextLayout):
             line = len((text[: text.index(lines[0])] + ".").splitlines())
             raise InputError(f"{self.file.name}, line {line}: {_REASONS[json_scan.NOT_AN_OBJECT]}")
 
+    def all_fields(self) -> Iterator[str]:
+        """Those of every line, with repeats. Only a line with new keys is parsed."""
+        known = np.zeros(0, np.uint64)
+        for block, start, end, rows, _, _ in self._cut(None):
+            starts, shapes = np.empty(rows + 1, np.int64), np.empty(rows + 1, np.uint64)
+            count = json_scan.shapes(block, start, end, starts, shapes)
+            shapes, firsts = np.unique(shapes[:count], return_index=True)
+            starts[count] = end
+            for row in np.sort(firsts[~np.isin(shapes, known)]):
+                line = block[starts[row] : starts[row + 1]].tobytes().decode("utf-8-sig", "replace")
+                yield from _names(line)
+            known = np.union1d(known, shapes)[: 1 << 20]
+
     def spelling(self, name: str) -> str:
         return super().spelling(name) if loosely(name) in map(loosely, self.columns) else name
 

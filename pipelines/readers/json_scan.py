@@ -22,6 +22,7 @@ from motherlode.pipelines.readers.spans import (
     note_record,
     skip_blanks,
 )
+from motherlode.sketches.hashing import GOLDEN
 from motherlode.sketches.kernel import U64, Array, inline, kernel
 
 DEEPEST = 256
@@ -208,3 +209,26 @@ def unescape(offsets: Array, data: Array, ends: Array) -> None:
                 point, start = _code_point(data, start, end)
                 to = _write_utf8(data, to, point)
         offsets[row + 1] = to
+
+
+@kernel
+def shapes(block: Array, position: int, end: int, starts: Array, hashes: Array) -> int:
+    """Each line's start, and a hash of its keys and braces, which lines with the same fields share."""
+    row = 0
+    while position < end:
+        starts[row], hashed = position, U64(0)
+        while not is_line_end(byte_at(block, position)):
+            byte, stop = byte_at(block, position), position
+            if byte == QUOTE:
+                closing = _string_end(block, position + 1)[0]
+                stop = closing if closing >= 0 else find(block, position, LF) - 1
+            if (
+                byte == _OBJECT
+                or byte == _END_OBJECT
+                or (byte == QUOTE and byte_at(block, skip_blanks(block, stop + 1)) == _COLON)
+            ):
+                for place in range(position, stop + 1):
+                    hashed = (hashed ^ U64(byte_at(block, place))) * GOLDEN
+            position = stop + 1
+        hashes[row], row, position = hashed, row + (hashed != 0), position + 1
+    return row

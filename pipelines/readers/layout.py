@@ -23,6 +23,7 @@ class Hints:
     names: tuple[str, ...] = ()
     null: tuple[str, ...] = ()  # cells of CSV and TSV that are missing values
     wanted: tuple[str, ...] = ()
+    wants_all: bool = False  # the job describes every column there is
 
 
 class Place(NamedTuple):
@@ -53,6 +54,7 @@ class Layout(ABC):
     file: File
     columns: list[str]  # empty for a file that holds nothing
     has_fixed_columns = True
+    note = ""  # what the user should know of how the file was read
 
     def types(self) -> dict[str, pa.DataType]:
         return dict.fromkeys(self.columns, pa.string())
@@ -81,7 +83,7 @@ class Layout(ABC):
 
 
 def empty_rows(schema: pa.Schema) -> Decoded:
-    batch = pa.RecordBatch.from_pylist([], schema)
+    batch = items.empty_batch(schema)
     return Decoded(items.select(batch, schema.names), lambda _: iter(()))
 
 

@@ -14,13 +14,19 @@ from motherlode.sketches import buffers, items
 from motherlode.sketches.errors import InputError
 
 _BLOCK_BYTES = 1 << 23
+_OPTIONS = {
+    "buffer_size": 1 << 20,
+    "pre_buffer": False,
+    "page_checksum_verification": True,
+    "coerce_int96_timestamp_unit": "us",  # Spark's times; in nanoseconds, the year 9999 would wrap
+}
 
 
 class Parquet(TableLayout):
     def __init__(self, file: File, _: Hints) -> None:
         if file.size is None or file.compression:
             raise InputError(f"Parquet is read from its end, so {file.name} must be a plain file")
-        with damage_named(file), pq.ParquetFile(file.path) as opened:
+        with damage_named(file), pq.ParquetFile(file.path, **_OPTIONS) as opened:
             super().__init__(file, opened.schema_arrow)
             groups = map(opened.metadata.row_group, range(opened.num_row_groups))
             self._rows = [group.num_rows for group in groups]
@@ -36,10 +42,9 @@ class Parquet(TableLayout):
         )
 
     def _batches(self, part: range, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
-        options = {"buffer_size": 1 << 20, "pre_buffer": False, "page_checksum_verification": True}
         with (
             damage_named(self.file),
-            pq.ParquetFile(self.file.path, **options) as opened,
+            pq.ParquetFile(self.file.path, **_OPTIONS) as opened,
             pa.OSFile(self.file.path) as stored,
         ):
             leaves = [opened.schema.column(n) for n in range(opened.metadata.num_columns)]

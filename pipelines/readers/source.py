@@ -7,11 +7,13 @@ import pyarrow as pa
 
 from motherlode.pipelines.readers.files import File
 from motherlode.pipelines.readers.formats import open_layout
+from motherlode.pipelines.readers.json_lines import JsonLines
 from motherlode.pipelines.readers.layout import Hints, Layout, loosely
 from motherlode.pipelines.readers.tables import InMemory
 from motherlode.sketches import items
 from motherlode.sketches.errors import InputError, suggestion
 
+_MOST_FIELDS = 2000
 _SMALLEST_SPLIT, _LARGEST_SPLIT = 1 << 23, 1 << 28
 
 
@@ -36,6 +38,8 @@ class Source:
             self.first = self._layout(file)
             if self.first.columns:
                 break
+        if hints.wants_all and isinstance(self.first, JsonLines):
+            self._find_every_field()
 
     @property
     def stored_bytes(self) -> int | None:
@@ -88,6 +92,23 @@ class Source:
             for part in layout.splits(size) if layout and layout.columns else [None]:
                 splits.append(Split(len(splits), file, layout, part))
         return splits
+
+    def _find_every_field(self) -> None:
+        """A pass over the files, since any line of JSON may bring a new field."""
+        fields = dict.fromkeys(self.first.columns)
+        for file in self.files:
+            if file.size is None:
+                self.first.note = (
+                    f"the fields of {file.name} are those of its first lines, or of --item"
+                )
+            elif isinstance(layout := open_layout(file, self.hints), JsonLines):
+                for field in layout.all_fields():
+                    fields[field] = None
+                    if len(fields) > _MOST_FIELDS:
+                        raise InputError(
+                            f"{file.name} brings the fields to over {_MOST_FIELDS:,}; choose some with --item"
+                        )
+        self.first.columns = list(fields)
 
     def _layout(self, file: File) -> Layout:
         if file not in self._opened:

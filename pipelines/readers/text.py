@@ -38,6 +38,11 @@ class TextLayout(Layout):
         return [range(*pair) for pair in zip(cuts, [*cuts[1:], total], strict=True)]
 
     def blocks(self, part: range | None, columns: Sequence[str]) -> Iterator[Block]:
+        for block, start, end, rows, place, stored in self._cut(part):
+            yield Block(partial(self._decode, block, start, end, rows, place, columns), stored)
+
+    def _cut(self, part: range | None) -> Iterator[tuple[Array, int, int, int, Place, int]]:
+        """Blocks of whole records: bytes, start, end, most rows, first line, and stored size."""
         place = Place("line", 1, part.start if part else 0)
         skip = 0 if place.after_byte else self.data_start
         waiting: list[Array | bytes] = []
@@ -62,9 +67,7 @@ class TextLayout(Layout):
             block[end : end + PADDING] = spans.LF
             lines = spans.count_lines(block, 0, end) + (end > 0 and block[end - 1] == spans.CR)
             if end > skip:
-                yield Block(
-                    partial(self._decode, block, skip, end, lines + 1, place, columns), stored
-                )
+                yield block, skip, end, int(lines) + 1, place, stored
             if not chunk:
                 return
             place, skip, stored = place._replace(number=place.number + int(lines)), 0, 0
@@ -103,7 +106,7 @@ class TextLayout(Layout):
     ) -> Decoded:
         if not first.after_byte and first.number == 1 and block[:3].tobytes() == codecs.BOM_UTF8:
             start = max(start, len(codecs.BOM_UTF8))
-        found = spans.new_spans(len(columns), int(most_rows))
+        found = spans.new_spans(len(columns), most_rows)
         count = self._scan(block, start, end, columns, found)
         records, codes = found.records[:count], found.faults[:count]
 

@@ -16,6 +16,7 @@ from motherlode.sketches.times import parse_times
 
 _CONDITION = re.compile(r"\s*(.+?)(?:\s*(!=|<=|>=|==|=|<|>|~)|\s+(in)\s)\s*(.*?)\s*", re.DOTALL)
 _ORDER = {"<": "less", "<=": "less_equal", ">": "greater", ">=": "greater_equal"}
+_WIDE = pa.decimal128(38, 0)
 _DATE = re.compile(r"\d{1,4}[-/.]\w{1,3}[-/.]\d{1,4}($|[T :])")
 
 
@@ -27,15 +28,16 @@ class Condition:
 
     @classmethod
     def parse(cls, text: str) -> "Condition":
-        if (
-            not (parts := _CONDITION.fullmatch(text))
-            or parts[1].endswith("!")
-            or (parts[2] and parts[2] in "=<" and parts[4][:1] in ("~", ">"))
-        ):
+        parts = _CONDITION.fullmatch(text)
+        if not parts or re.match(r"[^=<>~]*(!~|=~|=>|<>)", text):
             raise InputError(
                 f'cannot read the condition "{text}"; write a column, one of = != < <= > >= ~ in, '
                 "and a value, like status=404"
             )
+        if parts[2] != "~" and re.match(
+            r"(?i)[^'\"].* (and|or|&&) [\w.]+ ?(!?=|<|>|~)", f"{parts[4]}"
+        ):
+            raise InputError(f'"{text}" is more than one condition; repeat --where, or use "in"')
         condition = cls(parts[1], (parts[2] or parts[3]).replace("==", "="), _unquoted(parts[4]))
         condition.test(pa.array([], pa.string()))  # refuse a bad pattern before any work
         return condition
@@ -57,14 +59,11 @@ class Condition:
                     pc.call_function(_ORDER[self.operator], [comparable, value])
                 ), bad
             if self.operator == "~":
-                return buffers.flags(
-                    pc.match_substring_regex(column.cast(pa.large_string()), self.value)
-                ), None
-            if self.operator == "in":
-                return self._among(
-                    column, [_unquoted(v.strip()) for v in self.value.strip("()[]").split(",")]
-                ), None
-            return self._equals(column, [self.value]) ^ (self.operator == "!="), None
+                text = column.cast(pa.large_string())
+                return buffers.flags(pc.match_substring_regex(text, self.value)), None
+            listed = self.value.strip("()[]").split(",") if self.operator == "in" else []
+            values = [_unquoted(value.strip()) for value in listed] or [self.value]
+            return self._among(column, values) ^ (self.operator == "!="), None
         except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
             raise InputError(f'cannot test "{self}": {str(error).splitlines()[0]}') from error
 
@@ -82,11 +81,24 @@ class Condition:
             parse = parse_times
         else:
             return column, None, pa.scalar(self.value).cast(column.type)
-        parsed, value = (
-            parse(column, self.column),
-            self._parsed(parse(pa.array([self.value]), self.column)),
-        )
-        return parsed.numbers, parsed.bad, value[0]
+        value = self._parsed(parse(pa.array([self.value]), self.column))
+        if pa.types.is_integer(column.type) and self.value.isdigit():
+            column = (
+                column.cast(_WIDE)
+                if column.type == pa.uint64() or value.type != pa.int64()
+                else column
+            )
+            return (
+                column,
+                None,
+                pa.scalar(self.value).cast(_WIDE if column.type == _WIDE else pa.int64()),
+            )
+        if column.type == pa.float32():  # which holds 0.1 as another number than float64 does
+            return column, None, value.cast(column.type, safe=False)[0]
+        numbers, bad = parse(column, self.column)
+        if numbers.type != value.type:
+            numbers, value = (each.cast(pa.float64(), safe=False) for each in (numbers, value))
+        return numbers, bad, value[0]
 
     def _parsed(self, values: Parsed) -> pa.Array:
         if values.bad is not None:
@@ -96,12 +108,9 @@ class Condition:
         return values.numbers
 
     def _among(self, column: pa.Array, values: list[str]) -> Array:
-        networks = {value: network for value in values if (network := _network(value))}
-        found = self._equals(column, [value for value in values if value not in networks])
+        found, networks = self._equals(column, values), list(filter(None, map(_network, values)))
         if networks:
-            found = found | in_networks(
-                column.cast(pa.large_string()), list(networks.values())
-            ) & buffers.flags(column.is_valid())
+            found = found | in_networks(column.cast(pa.large_string()).fill_null(""), networks)
         return found
 
     def _equals(self, column: pa.Array, values: list[str]) -> Array:
@@ -110,21 +119,17 @@ class Condition:
         if family not in ("text", "bytes"):
             given = given.filter(pc.not_equal(given, ""))
         if _is_time(column):
-            column, given = (
-                parse_times(column, self.column).numbers,
-                self._parsed(parse_times(given, self.column)),
-            )
+            column = parse_times(column, self.column).numbers
+            given = self._parsed(parse_times(given, self.column))
         elif family == "integer":
-            column = (
-                column.cast(pa.decimal128(38, 0))
-                if column.type == pa.uint64()
-                else parse_numbers(column, self.column).numbers
+            column = column.cast(pa.int64() if pa.types.is_signed_integer(column.type) else _WIDE)
+        elif family == "float":  # adding zero turns -0.0 into it
+            column, given = (
+                pc.add(each.cast(column.type).cast(pa.float64()), 0.0) for each in (column, given)
             )
-        found = (
-            pc.is_in(column, given.cast(column.type))
-            if family != items.UNKNOWN
-            else pa.repeat(False, len(column))
-        )
+        elif family == items.UNKNOWN:
+            column = column.cast(pa.string())
+        found = pc.is_in(column, given.cast(column.type))
         return buffers.flags(pc.or_(found, column.is_null()) if "" in values else found)
 
 
@@ -137,7 +142,7 @@ def _unquoted(value: str) -> str:
 
 
 def _network(value: str) -> Network | None:
-    if not re.fullmatch(r"(\d+(\.\d+){3}|[\da-fA-F.:]*:[\da-fA-F.:]*)/\d+", value):
+    if not re.fullmatch(r"(\d+(\.\d+){1,3}|[\da-fA-F.:]*:[\da-fA-F.:]*)/\d+", value):
         return None
     try:
         return ipaddress.ip_network(value, strict=False)

@@ -4,7 +4,7 @@ import os
 import shutil
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -17,8 +17,8 @@ def atomic_file(path: str | Path) -> Iterator[BinaryIO]:
     target = Path(os.path.realpath(path))
     draft = target.with_name(f".{target.name[:100]}.{uuid.uuid4().hex[:12]}.tmp")
     try:
-        if target.exists() and not target.is_file():  # a device or a pipe is not ours to replace
-            with open(target, "wb") as sink:
+        if is_device(path):
+            with open(path, "wb") as sink:
                 yield sink
             return
         with open(draft, "xb") as sink:
@@ -31,17 +31,25 @@ def atomic_file(path: str | Path) -> Iterator[BinaryIO]:
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror or error}") from error
     finally:
-        draft.unlink(missing_ok=True)
+        with suppress(OSError):
+            draft.unlink()
+
+
+def is_device(path: str | Path) -> bool:
+    """A device or a pipe, which is written to and never replaced."""
+    return os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))
 
 
 def check_writable(path: str, inputs: set[str]) -> None:
     """Refuse, before any work, a file that cannot be written or that is one of the `inputs`."""
     target = Path(os.path.realpath(path))
+    if is_device(path):
+        return
     if str(target) in inputs:
         raise InputError(f"{path} is also an input or another output; write to another path")
     if target.is_dir():
         raise InputError(f"{path} is a folder; name a file")
     if not target.parent.is_dir():
         raise InputError(f"cannot write {path}: the folder {Path(path).parent} does not exist")
-    if not os.access(target.parent, os.W_OK) and (target.is_file() or not target.exists()):
+    if not os.access(target.parent, os.W_OK):
         raise InputError(f"cannot write {path}: permission denied")

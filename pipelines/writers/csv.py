@@ -21,9 +21,7 @@ def write_csv(schema: pa.Schema, batches: Iterable[pa.RecordBatch], sink: Any) -
     def cells(batch: pa.RecordBatch) -> pa.RecordBatch:
         return pa.record_batch([_cells(column) for column in batch.columns], names)
 
-    with pyarrow.csv.CSVWriter(
-        sink, cells(pa.RecordBatch.from_pylist([], schema)).schema
-    ) as writer:
+    with pyarrow.csv.CSVWriter(sink, cells(items.empty_batch(schema)).schema) as writer:
         for batch in batches:
             writer.write(cells(batch))
 

@@ -85,7 +85,8 @@ class Profile(ItemSummary):
             for name, kind in items.leaves(schema)
             if not pa.types.is_nested(items.kept_type(kind))
         }
-        return super().item_among(pa.schema(plain))
+        found = super().item_among(pa.schema(plain))
+        return self.item if sorted(found) == sorted(self.item) else found
 
     def result(self) -> pa.Table:
         found, groups = list(self._read()), self._ranked()
@@ -150,6 +151,18 @@ class Profile(ItemSummary):
         """How many rows' first item was null."""
         return int(self._each[0].nulls(self.groups).sum()) if self._each else 0
 
+    def _compared_parameters(self) -> dict[str, Any]:
+        """Items may come in another order, as a file's columns may."""
+        return self.parameters | {"item": sorted(map(",".join, self._named_items)) or None}
+
+    def _bind(self, item: list[str], families: dict[str, str]) -> None:
+        if self.items != [self.item] and item and sorted(item) == sorted(self.item):
+            item, families = (
+                self.item,
+                {name: families[name] for name in self.item + self.by if families},
+            )
+        super()._bind(item, families)
+
     def _parameters_by(self, by: Columns) -> dict[str, Any]:
         return {**self.parameters, "by": by, "top": self.top if by else None}
 
@@ -192,8 +205,9 @@ class Profile(ItemSummary):
             each.add(rows._replace(columns=[by_name[name] for name in columns]))
 
     def _absorb(self, other: Self, homes: Array) -> None:
-        for ours, theirs in zip(self._fitted(), other._fitted(), strict=True):
-            ours.absorb(theirs, homes)
+        theirs = dict(zip(map(tuple, other.items), other._fitted(), strict=True))
+        for columns, ours in zip(self.items, self._fitted(), strict=True):
+            ours.absorb(theirs[tuple(columns)], homes)
 
     def _contents(self) -> dict[str, Any]:
         return {"items": [each.to_state(self.groups) for each in self._fitted()]}

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from motherlode.pipelines import profile
 from motherlode.pipelines.readers import text
 from motherlode.sketches import InputError
 from tests.pipelines.reading import read, read_past_faults
@@ -106,6 +107,28 @@ def test_names_delimiter_and_null_describe_a_bare_file(saved):
 def test_a_tsv_may_hold_stray_quotes(saved, cuts):
     path = saved("t.tsv", 'x\ty\n"a" b\t5" disk\n"c\td"\te\n"open\tf\n')
     assert read(path) == [('"a" b', '5" disk'), ("c\td", "e"), ('"open', "f")]
+
+
+def test_two_stray_quotes_in_a_tsv_swallow_no_rows(saved, cuts):
+    path = saved("t.tsv", 'x\ty\n"a\t1\nb\t2\nc"\t3\n"d\te"\n"two\nlines"\t4\n')
+    assert read(path) == [('"a', "1"), ("b", "2"), ('c"', "3"), ('"d', 'e"'), ("two\nlines", "4")]
+
+
+@pytest.mark.parametrize(
+    ("content", "rows"),
+    [
+        ("agent\na (b; c)\nd (e; f)\n", 2),
+        ("name,,\nann,1,2\nbob,3,4\n", 2),
+        ("My data\n\nx;y\n1;2\n", 1),
+    ],
+)
+def test_the_header_is_found_with_no_column_to_look_for(saved, content, rows):
+    assert profile(saved("t.csv", content), statistic="rows")["estimate"][0].as_py() == rows
+
+
+def test_binary_data_under_a_text_name_is_called_what_it_is(saved):
+    with pytest.raises(InputError, match="is compressed data, not text"):
+        read(saved("t.csv", gzip.compress(CLEAN.encode())))
 
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-8-sig"])

@@ -105,6 +105,27 @@ def test_the_function_takes_data_frames(make):
     assert found.to_pylist() == [{"x": "a", "estimate": 3, "lower": 3, "upper": 3}]
 
 
+def test_categories_a_named_index_and_an_unused_mixed_column_are_no_obstacle():
+    for kind in (pl.Categorical, pl.Enum(["a"])):
+        assert frequent(pl.DataFrame({"x": pl.Series(["a"], dtype=kind)}))["x"].to_pylist() == ["a"]
+    frame = pd.DataFrame(
+        {"mixed": [1, "a"], "band": pd.cut([1, 2], 2)}, pd.Index(["u", "u"], name="user")
+    )
+    assert frequent(frame, item="user")["upper"].to_pylist() == [2]
+
+
+def test_a_name_with_a_comma_is_quoted_and_passing_over_a_title_is_said(motherlode, saved):
+    done = motherlode(
+        "frequent",
+        saved("a.csv", 'My sales\n"Amount, USD",x\n5,1\n'),
+        "--item",
+        '"Amount, USD"',
+        "--json",
+    )
+    assert done.rows[0]["Amount, USD"] == "5"
+    assert "is on line 2" in done.err
+
+
 def test_the_table_and_the_closing_line_read_well(motherlode, saved):
     done = motherlode(
         "frequent",

@@ -1,5 +1,7 @@
 """Text columns are decoded by our own kernels, so pyarrow is the reference."""
 
+import datetime as dt
+
 import numpy as np
 import polars as pl
 import pyarrow as pa
@@ -111,3 +113,11 @@ def test_an_altered_page_is_refused_or_read_and_a_checksum_always_tells(tmp_path
             except InputError:
                 refused += 1
         assert refused > (240 if has_checksums else 20)
+
+
+def test_sparks_old_timestamps_do_not_wrap(tmp_path):
+    never = dt.datetime(9999, 12, 31)
+    pq.write_table(
+        pa.table({"at": [never]}), tmp_path / "t.parquet", use_deprecated_int96_timestamps=True
+    )
+    assert read(tmp_path / "t.parquet") == [(never,)]

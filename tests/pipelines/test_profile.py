@@ -91,6 +91,34 @@ def test_typed_columns_of_every_kind_are_profiled_and_empty_input_has_zeros(engi
     assert set(profile(table.slice(0, 0), engine=engine)["upper"].to_pylist()) == {0}
 
 
+def test_every_field_of_json_is_profiled_however_late_it_comes(saved):
+    files = [
+        saved("a.jsonl", '{"a": "{x:"}\n' * 9000 + '\n{"b": {"c": 1}}\n'),
+        saved("b.jsonl", '{"a": 1, "d" : 2}'),
+    ]
+    found = profile(files, statistic="rows")
+    assert dict(zip(found["item"].to_pylist(), found["estimate"].to_pylist(), strict=True)) == {
+        "a": 9001,
+        "b.c": 1,
+        "d": 1,
+    }
+
+
+def test_a_file_without_a_suffix_is_profiled_by_column_and_missing_quantiles_are_explained(
+    motherlode, saved
+):
+    done = motherlode(
+        "profile", saved("export", "a,b\n1,2\n3,N/A\n"), "--statistic", "p50", "--json"
+    )
+    assert [row["item"] for row in done.rows] == ["a"]
+    assert "no quantiles for b" in done.err
+
+
+def test_empty_cells_do_not_join(saved):
+    sides = [saved(f"{n}.csv", f"id,n\n{n},a\n,b\n") for n in (1, 2)]
+    assert overlap(*sides, item="id")["estimate"].to_pylist() == [0, 2, 0, 0]
+
+
 def test_an_overlap_matches_integers_with_text_and_is_the_same_on_every_engine(saved, engine):
     left = saved("left.csv", "user\n" + "".join(f"{n}\n" for n in range(9000)) + "007\n")
     right = pa.table({"id": [*range(6000, 20_000), 7, 7]})

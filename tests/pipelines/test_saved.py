@@ -67,6 +67,27 @@ def test_two_summaries_of_one_input_are_refused(motherlode, days, saved, name, c
     assert "two summaries cover" in motherlode("merge", "2.s", "1.s", "again.s").refusal
 
 
+def test_a_short_file_is_known_when_compressed(motherlode, days, saved):
+    for name, content in [
+        ("s.csv", log(4, 9).encode()),
+        ("t.csv.gz", gzip.compress(log(4, 9).encode())),
+    ]:
+        frequent(saved(name, content), item="user", save=f"short-{name}.s")
+    assert "--allow-overlap" in motherlode("merge", "short-*.s").refusal
+
+
+def test_profiles_merge_though_columns_moved_or_a_day_was_empty(saved, tmp_path):
+    files = [
+        saved("0.csv", ""),
+        saved("1.csv", "a,b\n1,x\n"),
+        saved("2.csv", "b,a\ny,1\n"),
+        saved("3.csv", ""),
+    ]
+    for file in files:
+        profile(file, save=file.with_suffix(".s"))
+    assert merge(f"{tmp_path}/*.s") == profile(files)
+
+
 def test_one_summary_given_twice_is_refused_wherever_it_came_from(motherlode, days, saved):
     saved("python.s", DistinctCount().update([1]).to_bytes())
     for name in ("1.s", "python.s"):

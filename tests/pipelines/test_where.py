@@ -63,6 +63,8 @@ def test_times_in_logs_compare_as_times():
     [
         ("status", "cannot read the condition"),
         ("status<>3", "cannot read the condition"),
+        ("status=1 and id>a", "more than one condition"),
+        ("ip in 192.168/16", "not an IP network"),
         ("stats=1", 'did you mean "status"'),
         ("status=abc", 'cannot test "status = abc"'),
         ("path~(", "cannot test"),
@@ -98,3 +100,19 @@ def test_networks_hold_what_the_ipaddress_module_says(address, prefix, others):
 
     texts = [str(address), str(network.broadcast_address), *others]
     assert in_networks(pa.array(texts), [network]).tolist() == list(map(slow, texts))
+
+
+@pytest.mark.parametrize(
+    ("values", "kind", "where", "kept"),
+    [
+        ([0.1, 0.2], "float32", "x<=0.1", 1),
+        ([0.1, 0.2], "float32", "x=0.1", 1),
+        ([-0.0, 0.0, 1], "float64", "x=0", 2),
+        ([2**64 - 1, 2**64 - 2], "uint64", f"x>{2**64 - 2}", 1),
+        ([2**62 + 1, 2**62], "int64", f"x>{2**62}", 1),
+        ([2**62 + 1, 1], "int64", "x>1.5", 1),
+        (["10.1.2.3", "11.0.0.0", None], "string", "x=10.0.0.0/8", 1),
+    ],
+)
+def test_a_value_is_compared_as_the_column_holds_it(values, kind, where, kept):
+    assert len(read(pa.table({"x": pa.array(values, kind)}), where=where)) == kept

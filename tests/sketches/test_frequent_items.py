@@ -1,4 +1,5 @@
 import math
+import uuid
 from collections import Counter
 from fractions import Fraction
 
@@ -143,7 +144,7 @@ def test_fractional_weights_keep_their_bounds():
     assert max(truth.values()) < summary.total / 100
 
 
-@pytest.mark.parametrize("weight", [-1, math.nan, math.inf, "many"])
+@pytest.mark.parametrize("weight", [-1, math.nan, math.inf, "many", "0x10"])
 def test_a_weight_that_is_no_amount_is_refused(weight):
     with pytest.raises(InputError, match="a weight is a number from 0 up"):
         FrequentItems(weight="w").update({"x": ["a"], "w": [weight]})
@@ -169,6 +170,12 @@ def test_any_usual_table_is_taken(make):
 )
 def test_any_usual_sequence_is_taken(make):
     assert counts(FrequentItems().update(make(["a", "a", "b"]))) == [("a", 2), ("b", 1)]
+
+
+def test_uuids_are_the_text_that_spells_them():
+    known = uuid.UUID(int=2**100 + 7)
+    stored = pa.array([bytes(16), known.bytes, None], pa.uuid()).slice(1)
+    assert counts(FrequentItems().update(stored).update([str(known)])) == [(str(known), 2)]
 
 
 def test_a_column_named_like_a_result_is_renamed():

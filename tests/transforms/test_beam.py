@@ -4,11 +4,14 @@ from typing import NamedTuple
 import apache_beam as beam
 import pyarrow as pa
 import pytest
+from apache_beam.testing import test_stream
 from apache_beam.testing.util import assert_that, equal_to
+from apache_beam.transforms import trigger
 from apache_beam.transforms.display import DisplayData
 
 from motherlode.sketches import FrequentItems, InputError
 from motherlode.transforms import beam as ml_beam
+from motherlode.transforms.beam.rows import to_batches
 from tests.sketches.streams import stream, true_counts
 
 WORDS = ["a", "b", "a", None, "a", "c", "b"]
@@ -117,6 +120,54 @@ def test_empty_input_gives_no_rows(pipeline, options):
         assert_that(
             pipeline | beam.Create([]) | ml_beam.FrequentItems(item="src", **options), equal_to([])
         )
+
+
+def test_a_dict_may_lack_a_field_and_a_typo_is_refused(pipeline):
+    rows = [{"n": 1}, {"id": {"src": "a"}}, {"id": None}, {"id": {"port": 1}}, {"id": {"src": "a"}}]
+    with pipeline:
+        assert_that(
+            pipeline | beam.Create(rows) | ml_beam.FrequentItems(item="id.src"),
+            equal_to([exact("a", 2, "id.src")]),
+        )
+    with pytest.raises(InputError, match='did you mean "source"'):
+        list(to_batches([{"source": 1}], ["sourc"]))
+
+
+def triggered(pipeline, mode):
+    """Two bundles of five rows in one window, which fires early on every three."""
+    rows = [beam.window.TimestampedValue({"key": 1, "src": "a"}, 1)] * 5
+    events = (
+        test_stream.TestStream()
+        .add_elements(rows)
+        .advance_watermark_to(2)
+        .add_elements(rows)
+        .advance_watermark_to_infinity()
+    )
+    early = trigger.AfterWatermark(early=trigger.AfterCount(3))
+    return pipeline | events | beam.WindowInto(beam.window.FixedWindows(10), early, mode)
+
+
+@pytest.mark.parametrize("by", [None, "key"])
+def test_a_trigger_counts_rows_and_accumulating_panes_count_each_once(by):
+    with beam.Pipeline(
+        "BundleBasedDirectRunner", argv=["--streaming", "--allow_unsafe_triggers"]
+    ) as streaming:
+        found = triggered(streaming, trigger.AccumulationMode.ACCUMULATING) | ml_beam.FrequentItems(
+            item="src", by=by
+        )
+        assert_that(
+            found
+            | beam.Map(lambda row: row["upper"])
+            | "panes" >> beam.WindowInto(beam.window.GlobalWindows()),
+            equal_to([5, 10, 10]),
+        )
+
+
+def test_a_second_stage_over_panes_is_refused(pipeline):
+    rows = triggered(pipeline, trigger.AccumulationMode.ACCUMULATING)
+    for refused in (ml_beam.Profile("src", by="key", top=1), ml_beam.Summarize(FrequentItems())):
+        with pytest.raises(InputError, match=r"triggers|accumulating"):
+            rows | refused
 
 
 def test_a_transform_shows_its_settings_and_output_type(pipeline):

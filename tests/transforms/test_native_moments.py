@@ -70,6 +70,29 @@ def test_beam_overlaps_two_collections(pipeline):
         )
 
 
+def test_a_window_with_only_a_right_side_has_an_overlap(pipeline):
+    def timed(name, times):
+        values = (
+            pipeline
+            | name >> beam.Create(times)
+            | f"{name} at" >> beam.Map(lambda t: beam.window.TimestampedValue("a", t))
+        )
+        return values | f"{name} by" >> beam.WindowInto(beam.window.FixedWindows(10))
+
+    with pipeline:
+        found = (timed("left", [1]), timed("right", [1, 11])) | ml_beam.Overlap()
+        assert_that(
+            found | beam.Map(lambda row: row["estimate"]), equal_to([1, 1, 1, 1, 0, 1, 0, 0])
+        )
+
+
+def test_spark_merges_summaries_by_a_struct(spark):
+    stored = [((day // 2, 0), DistinctCount().update([day]).to_bytes()) for day in range(3)]
+    frame = spark.createDataFrame(stored, "w struct<start: int, end: int>, summary binary")
+    found = ml_spark.read_summaries(ml_spark.merge_summaries(frame, by="w"))
+    assert sorted((row.w.start, row.estimate) for row in found.collect()) == [(0, 2), (1, 1)]
+
+
 def test_spark_overlaps_two_dataframes(spark):
     left, right = (
         spark.createDataFrame([(1,), (1,), (2,)], "n int"),

@@ -11,6 +11,7 @@ from typing import Any
 import apache_beam as beam
 from apache_beam.io.filesystems import FileSystems
 from apache_beam.options import pipeline_options
+from apache_beam.transforms.trigger import DefaultTrigger
 from apache_beam.utils.windowed_value import WindowedValue
 
 from motherlode.sketches.errors import InputError
@@ -38,6 +39,7 @@ class BeamEngine(Engine):
     def __init__(self, pipeline: beam.Pipeline, memory: int = DEFAULT_MEMORY) -> None:
         self.pipeline, self.memory = pipeline, memory
         self._stages = itertools.count(1)
+        self._unbatched: dict[Flow[Any], beam.PCollection] = {}
 
     @classmethod
     def for_job(cls, arguments: Sequence[str], workers: int | None, memory: int) -> "BeamEngine":
@@ -50,28 +52,31 @@ class BeamEngine(Engine):
             "switchingdirectrunner",
         ):
             standard.runner = "FnApiRunner"
-        if not any(argument.startswith("--direct_num_workers") for argument in arguments):
-            options.view_as(pipeline_options.DirectOptions).direct_num_workers = (
-                workers or usable_cores()
-            )
+        direct = options.view_as(pipeline_options.DirectOptions)
+        if "--direct_num_workers" not in " ".join(arguments):
+            direct.direct_num_workers = workers or usable_cores()
         try:
             engine = cls(beam.Pipeline(options=options), memory)
         except ValueError as error:
             raise InputError(f"Beam refused its options: {' '.join(str(error).split())}") from error
-        engine.workers = options.view_as(pipeline_options.DirectOptions).direct_num_workers or 1
+        engine.workers = direct.direct_num_workers or usable_cores()
         return engine
 
     def batches(self, elements: beam.PCollection, columns: Sequence[str] | None) -> Flow[Any]:
         """A user's batches, rows or values as a flow of batches."""
         lists = elements | self._named("Batch", rows.in_lists(elements))
-        return Flow(self, lists).map(lambda some: rows.to_batches(some, columns))
+        flow = Flow(self, lists).map(lambda some: rows.to_batches(some, columns))
+        self._unbatched[flow] = elements
+        return flow
 
     def elements(self, flow: Flow[Any], hint: Any = Element) -> beam.PCollection:
         """A flow as a PCollection. Its steps run in one DoFn, so nothing is encoded between them."""
         if not flow.steps and not flow.gates and hint is Element:
             return flow.origin
         steps = [Step(_if_open, flow.gates), *flow.steps]
-        sides = [beam.pvalue.AsList(self.elements(side)) for step in steps for side in step.sides]
+        sides = [
+            beam.pvalue.AsList(_whole(self.elements(side))) for step in steps for side in step.sides
+        ]
         run = _Steps([(step.function, len(step.sides)) for step in steps])
         return flow.origin | self._named("Map", beam.ParDo(run, *sides).with_output_types(hint))
 
@@ -87,8 +92,13 @@ class BeamEngine(Engine):
         return Flow(self, created).map(lambda data: [wire.loads(data)])
 
     def fold(self, flow: Flow[Any], summary: S) -> Flow[S]:
-        batches, combine = self.elements(flow), SummaryFn(summary)
-        if not summary.by:
+        # A trigger counts the user's elements, and sessions merge by their own times.
+        is_unbatched = flow in self._unbatched and not has_one_pane(self._unbatched[flow])
+        batches, combine = (
+            self._unbatched[flow] if is_unbatched else self.elements(flow),
+            SummaryFn(summary),
+        )
+        if is_unbatched or not summary.by:
             whole = beam.CombineGlobally(combine).with_defaults(batches.windowing.is_default())
             return Flow(self, batches | self._named("Fold", whole.with_output_types(Element)))
         parts = batches | self._named("Summarize", beam.ParDo(_Partials(summary)))
@@ -108,12 +118,12 @@ class BeamEngine(Engine):
         def apply(group: tuple[int, Iterable[Any]]) -> Iterable[U]:
             return function(group[0], *(_of_side(side, group[1]) for side in range(sides)))
 
-        return Flow(self, joined | self._named("Regroup", beam.GroupByKey())).map(apply)
+        return Flow(self, _whole(joined) | self._named("Regroup", beam.GroupByKey())).map(apply)
 
     def gather(self, flow: Flow[T], function: Callable[[list[T]], Iterable[U]]) -> Flow[U]:
         encoded = self.elements(flow.map(lambda element: [wire.dumps(element)]), bytes)
         listed = beam.CombineGlobally(beam.combiners.ToListCombineFn())
-        together = encoded | self._named(
+        together = _whole(encoded) | self._named(
             "Gather", listed.with_defaults(encoded.windowing.is_default())
         )
         made = Flow(self, together).map(lambda some: function([wire.loads(data) for data in some]))
@@ -172,6 +182,25 @@ class _Partials(beam.DoFn):
             for part in summary.split(KEY_PARTS):
                 yield WindowedValue(part, window.max_timestamp(), [window])
         self._by_window = {}
+
+
+def has_one_pane(elements: beam.PCollection) -> bool:
+    """Whether each window is fixed in advance, and has its answer once."""
+    windowing = elements.windowing
+    is_timely = (
+        isinstance(windowing.triggerfn, DefaultTrigger) and not windowing.allowed_lateness.micros
+    )
+    return is_timely and not windowing.windowfn.is_merging()
+
+
+def _whole(elements: beam.PCollection) -> beam.PCollection:
+    """A second stage would add up the panes of the first, or see only some."""
+    if not has_one_pane(elements):
+        raise InputError(
+            "this needs each window's whole result (exact, the top keys, an overlap), so it cannot run "
+            "under sessions, triggers or allowed lateness"
+        )
+    return elements
 
 
 def _if_open(element: Any, *gates: list[Any]) -> list[Any]:

@@ -1,10 +1,11 @@
 """A user's elements as Arrow: batches, rows of any usual class, or plain values."""
 
 import dataclasses
+import difflib
 import functools
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import repeat
-from operator import itemgetter
+from itertools import chain, repeat
+from operator import itemgetter, methodcaller
 from typing import Any
 
 import apache_beam as beam
@@ -42,8 +43,13 @@ def to_batches(elements: Sequence[Any], columns: Sequence[str] | None) -> Iterat
     elif fields is None:
         table = {plain_name: elements}
     else:
-        roots = dict.fromkeys(_root(name, fields) for name in columns or fields)
-        table = {name: _values(elements, name, fields) for name in roots}
+        if isinstance(first, Mapping):  # as in JSON, a row may lack a field
+            fields = (
+                list(dict.fromkeys(chain.from_iterable(elements)))
+                if _may_lack(first, columns)
+                else fields
+            )
+        table = {name: _values(elements, name, fields) for name in columns or fields}
     yield from items.as_batches(table)
 
 
@@ -55,20 +61,38 @@ def _field_names(row: Any) -> Sequence[str] | None:
     return list(row.as_dict()) if isinstance(row, beam.Row) else getattr(row, "_fields", None)
 
 
-def _root(name: str, fields: Sequence[str]) -> str:
-    """The field that holds a column: itself, or the one that a dotted name reaches into."""
-    return name if name in fields else next((f for f in fields if name.startswith(f"{f}.")), name)
+def _may_lack(row: Mapping[str, Any], columns: Sequence[str] | None) -> bool:
+    return not columns or any(name not in row for name in columns)
 
 
 def _values(rows: Sequence[Any], name: str, fields: Sequence[str]) -> list[Any]:
-    try:
-        if isinstance(rows[0], Mapping):
-            return list(map(itemgetter(name), rows))
-        return list(map(getattr, rows, repeat(name)))
-    except (KeyError, AttributeError):
-        raise InputError(
-            f'a row has no field "{name}"; {suggestion(name, fields, "fields")}'
-        ) from None
+    """A field of each row; a dotted name reaches into a field's own."""
+    root = name if name in fields else next((f for f in fields if name.startswith(f"{f}.")), name)
+    if not isinstance(rows[0], Mapping):
+        if root not in fields:
+            raise InputError(f'a row has no field "{name}"; {suggestion(name, fields, "fields")}')
+        values = list(map(getattr, rows, repeat(root)))
+    else:
+        if root not in fields and difflib.get_close_matches(
+            name.lower(), [field.lower() for field in fields], cutoff=0.85
+        ):
+            raise InputError(f'no row has the field "{name}"; {suggestion(name, fields, "fields")}')
+        values = list(map(methodcaller("get", root), rows))
+    inner: list[Any] = [{} if value is None else value for value in values] if root != name else []
+    if any(inner):
+        inner_fields = dict.fromkeys(
+            chain.from_iterable(_field_names(value) or () for value in inner)
+        )
+        return _values(
+            [value if isinstance(value, Mapping) else _as_dict(value) for value in inner],
+            name[len(root) + 1 :],
+            list(inner_fields),
+        )
+    return [None] * len(rows) if inner else values
+
+
+def _as_dict(row: Any) -> dict[str, Any]:
+    return {name: getattr(row, name) for name in _field_names(row) or ()}
 
 
 class _Buffer(beam.DoFn):

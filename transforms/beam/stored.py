@@ -4,8 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import apache_beam as beam
+from apache_beam.transforms.trigger import AccumulationMode
 
 from motherlode.sketches import items
+from motherlode.sketches.errors import InputError
 from motherlode.sketches.summary import Summary
 from motherlode.transforms.beam.combine import display_data
 from motherlode.transforms.beam.engine import BeamEngine
@@ -29,6 +31,10 @@ class Summarize(beam.PTransform):
         self._summary = summary.empty()
 
     def expand(self, elements: beam.PCollection) -> beam.PCollection:
+        if elements.windowing.accumulation_mode == AccumulationMode.ACCUMULATING:
+            raise InputError(
+                "accumulating panes overlap, so their summaries cannot be merged; use DISCARDING"
+            )
         engine = BeamEngine(elements.pipeline)
         return engine.dicts(
             engine.batches(elements, self._summary.reads).fold(self._summary).map(stored_rows)

@@ -1,15 +1,15 @@
 """How two inputs overlap, and which keys make up their join."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from motherlode.sketches import FrequentItems, Profile, items
 from motherlode.sketches.frequency import exact
-from motherlode.transforms.dataflow import Flow
+from motherlode.transforms.dataflow import Flow, S, U
 
 JOIN_COLUMNS = ("left", "right", "estimate")
 
@@ -62,25 +62,34 @@ def overlap(
     """Of aligned flows: their statistics in one pass, or with `top` the join's keys in two."""
     if top is None:
         blank = Profile([item], statistics=["distinct", "self_join"], error=error, seed=seed)
-        return left.fold(blank).map(partial(_compare, blank), right.fold(blank))
+        return _both(left, right, blank, _compare)
     heavy = FrequentItems(top=top, item=item, seed=seed)
-    candidates = left.fold(heavy).map(partial(_candidates, heavy), right.fold(heavy)).gather(list)
+    candidates = _both(left, right, heavy, _candidates).gather(list)
     counts = [
         side.map(_recount, candidates).fold(exact.full_table(heavy, True)) for side in (left, right)
     ]
     return candidates.map(partial(_largest_products, top), *counts)
 
 
-def _compare(blank: Profile, left: Profile, rights: list[Profile]) -> Iterator[Overlap]:
-    right = rights[0] if rights else blank  # a window may have no right side
+def _both(
+    left: Flow[Any], right: Flow[Any], blank: S, function: Callable[[S, S], Iterator[U]]
+) -> Flow[U]:
+    """What a function makes of the two sides' summaries. A window may lack either."""
+    ours, theirs = (side.fold(blank).map(lambda summary: [(0, summary)]) for side in (left, right))
+    return ours.regroup(
+        lambda _, *sides: function(*(next(iter(side), blank) for side in sides)), theirs
+    )
+
+
+def _compare(left: Profile, right: Profile) -> Iterator[Overlap]:
     yield Overlap(left.overlap(right), left.records + right.records, left.nulls + right.nulls)
 
 
 def _candidates(
-    blank: FrequentItems, left: FrequentItems, rights: list[FrequentItems]
+    left: FrequentItems, right: FrequentItems
 ) -> Iterator[tuple[FrequentItems, Overlap]]:
     """Every key with a counter on either side: one that is rare on the left may still add most."""
-    right, either = rights[0] if rights else blank, exact.full_table(blank, True)
+    either = exact.full_table(left, True)
     for side in (left, right):
         either.update(exact.counted_rows(side))
     totals = left.records + right.records, left.nulls + right.nulls, int(left.floor * right.floor)

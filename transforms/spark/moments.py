@@ -40,7 +40,7 @@ def overlap(
 ) -> DataFrame:
     """The join size, union, intersection and Jaccard index, or the join's `top` keys.
 
-    Also takes `error` and `seed`. The right side is read at the call.
+    Also takes `error` and `seed`. The result is lazy unless `top` is given.
     """
     engine, names = SparkEngine(left.sparkSession), items.names(item)
     sides = columns.select(left, names), columns.select(right, items.names(right_item or item))

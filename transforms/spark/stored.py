@@ -38,17 +38,19 @@ def merge_summaries(
     *keys, stored = plain.columns
 
     def merge_groups(table: pa.Table) -> pa.Table:
-        grouped = table.append_column("all", pa.repeat(0, len(table))).group_by(
-            [*keys, "all"], use_threads=False
+        flat = table.append_column("row", pa.array(range(len(table)))).append_column(
+            "all", pa.repeat(0, len(table))
         )
-        lists = grouped.aggregate([(stored, "list")])
+        while any(map(pa.types.is_struct, flat.schema.types)):  # as a time window is
+            flat = flat.flatten()
+        grouped = flat.group_by([name for name in flat.column_names if name not in ("row", stored)])
+        lists = grouped.aggregate([("row", "min"), (stored, "list")])
         merged = [
             some[0] if len(some) == 1 else merge_stored(some)
             for some in lists[f"{stored}_list"].to_pylist()
         ]
-        return pa.table(
-            [*(lists[key] for key in keys), pa.array(merged, table[stored].type)],
-            table.column_names,
+        return table.take(lists["row_min"]).set_column(
+            len(keys), table.field(stored), pa.array(merged, table[stored].type)
         )
 
     def merge_batches(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
