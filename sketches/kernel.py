@@ -52,7 +52,9 @@ class _Cache(caching.FunctionCache):
     def load_overload(self, signature: Any, context: Any) -> Any:
         # The base class first imports all of Numba's compiler, which only a miss needs.
         with self._guard_against_spurious_io_errors():
-            if (compiled := self._load_overload(signature, context)) is not None:
+            compiled = self._load_overload(signature, context)
+            # Two processes that compile at once may file their code under one name.
+            if compiled is not None and compiled.signature.args == tuple(signature):
                 return compiled
         COMPILING.info("compiling %s", self._py_func.__name__)
         return None

@@ -1,7 +1,8 @@
 """Formats with a separator between cells: CSV, TSV and Zeek logs; and plain lines."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from typing import BinaryIO
 
 import numpy as np
 import pyarrow as pa
@@ -19,7 +20,7 @@ from motherlode.sketches.errors import InputError
 from motherlode.sketches.kernel import Array
 
 LINE_COLUMN = "line"
-_LONGEST_HEAD = 1 << 22
+_LONGEST_HEAD, _WINDOW = 1 << 22, 1 << 16
 
 
 class Delimited(TextLayout):
@@ -88,13 +89,16 @@ class Csv(Delimited):
             skips_spaces=header.skips_spaces,
         )
 
-    def _cut_near(self, read: Callable[[int], bytes]) -> int:
-        window = b""
-        for size in (1 << 16, scanner.LONGEST_QUOTED_CELL + (1 << 16)):
-            window += read(size)
-            if cut := scanner.certain_start(spans.padded(window), 0, len(window), self.dialect):
-                return cut
-        return window.find(b"\n") + 1 if b'"' not in window else 0  # the file ends with no quote
+    def _cut_near(self, stored: BinaryIO) -> int:
+        start, first_line = stored.tell(), super()._cut_near(stored)
+        stored.seek(start)
+        pieces = (stored.read(_WINDOW) for _ in range(scanner.LONGEST_QUOTED_CELL // _WINDOW + 2))
+        to_quote = next((count for count, piece in enumerate(pieces) if b'"' in piece), None)
+        if to_quote is None:  # so no quoted cell can be open here
+            return first_line
+        stored.seek(start)
+        window = stored.read((to_quote + 2) * _WINDOW)
+        return scanner.certain_start(spans.padded(window), 0, len(window), self.dialect)
 
     def _whole_records(self, block: Array, start: int, end: int) -> int:
         if not scanner.has_quote(block, start, end):

@@ -3,8 +3,9 @@
 import codecs
 import re
 from abc import abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
+from typing import BinaryIO
 
 import numpy as np
 import pyarrow as pa
@@ -33,7 +34,7 @@ class TextLayout(Layout):
         with self.file.open() as stored:
             for offset in range(size, total - size // 2, size):
                 stored.seek(start := max(offset, cuts[-1], self.data_start))
-                if cut := self._cut_near(stored.read):
+                if cut := self._cut_near(stored):
                     cuts.append(start + cut)
         return [range(*pair) for pair in zip(cuts, [*cuts[1:], total], strict=True)]
 
@@ -72,9 +73,9 @@ class TextLayout(Layout):
                 return
             place, skip, stored = place._replace(number=place.number + int(lines)), 0, 0
 
-    def _cut_near(self, read: Callable[[int], bytes]) -> int:
+    def _cut_near(self, stored: BinaryIO) -> int:
         """How far on a record surely starts, or 0 if none is found nearby."""
-        return read(1 << 16).find(b"\n") + 1
+        return stored.read(1 << 16).find(b"\n") + 1
 
     def _whole_records(self, block: Array, start: int, end: int) -> int:
         """Where the last record that is surely whole ends."""

@@ -1,5 +1,6 @@
 import gzip
 import json
+import os
 import subprocess
 import sys
 from collections import Counter
@@ -222,3 +223,23 @@ def test_help_has_an_example_and_loads_nothing_heavy(arguments):
     out, imported = command(*arguments)
     assert "motherlode frequent conn.log.gz" in out
     assert "argparse" in imported and not imported & {"numba", "pyarrow", "numpy"}
+
+
+def test_kernels_are_compiled_once_with_a_line_that_says_so(saved, tmp_path):
+    started = [
+        sys.executable,
+        "-m",
+        "motherlode.pipelines",
+        "frequent",
+        saved("a.csv", PAGES),
+        "--item",
+        "page",
+    ]
+    environment = {**os.environ, "NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    runs = [
+        subprocess.run(started, env=environment, capture_output=True, text=True, check=True)
+        for _ in range(2)
+    ]
+    assert [run.stderr.count("Compiling") for run in runs] == [1, 0]
+    compiled = {path.name.partition(".")[0] for path in (tmp_path / "cache").rglob("*.nbi")}
+    assert "delimited_scan" in compiled and not compiled & {"json_scan", "parquet_scan", "ams"}
