@@ -1,0 +1,221 @@
+"""What a shard sends to build a trie: its strings sorted, front-coded, and counted where equal.
+
+Short substrings come from the shard's suffix array, cut to the longest length wanted (Suffix-σ;
+Berberich and Bedathur 2013). Long repeats come from its openings. All strings that share their
+first `shortest` units go to one partition, which so knows the whole trie below that depth.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from motherlode.sketches.kernel import U64, Array, kernel, prefetch
+from motherlode.sketches.text import runs, sorting, suffixes, units
+from motherlode.sketches.text.corpus import Corpus
+from motherlode.sketches.text.intervals import first_at_least
+from motherlode.sketches.text.units import ODD, Text, digest, key_of, scramble, skip
+
+PLACES = 5  # how many occurrences of a repeat are located
+_NONE = np.zeros(0, np.int32)
+
+
+class Branches(NamedTuple):
+    """`tails` holds each string from its `common` bytes on: in turn, or at `tails_at`."""
+
+    tails: Array
+    columns: dict[str, Array]
+
+
+class _Sorted(NamedTuple):
+    starts: Array
+    lengths: Array
+    common: Array
+    seen: Array = _NONE  # the bytes shared with the last string from the same document
+
+
+class _Distinct(NamedTuple):
+    source: Array  # the first of the sorted strings that it stands for
+    key: Array
+    common: Array
+    count: Array
+    seen: Array
+
+
+def bands(shortest: int, longest: int) -> list[tuple[int, int]]:
+    """Ranges of lengths to count apart: a few first units would split a deep trie unevenly."""
+    limits = [
+        (max(shortest, low), min(longest, high)) for low, high in ((1, 3), (4, 7), (8, longest))
+    ]
+    return [(low, high) for low, high in limits if low <= high]
+
+
+def of_substrings(
+    corpus: Corpus, ranges: list[tuple[int, int]], partitions: int, with_documents: bool
+) -> Iterator[tuple[int, int, Branches]]:
+    """(band, partition, branches) that count every substring with a length in the ranges."""
+    text, starts = corpus.text, suffixes.sort_suffixes(corpus.text, corpus.size)
+    common = suffixes.common_prefixes(text, corpus.size, starts)
+    if with_documents:
+        numbers = np.arange(-1, len(corpus.starts) - 1, dtype=np.int32)
+        documents = suffixes.take(numbers.repeat(np.diff(corpus.starts, prepend=0)), starts)
+    lengths = np.empty_like(starts)
+    for band, (shortest, longest) in reversed(list(enumerate(ranges))):
+        _truncate(text, starts, longest, lengths, common)
+        strings = _Sorted(
+            starts, lengths, common, _seen(documents, common) if with_documents else _NONE
+        )
+        distinct = _collapse(text, strings, shortest, 1, _NONE)
+        for partition, branches in _deal(text, strings, distinct, {}, partitions):
+            yield band, partition, branches
+
+
+def of_spans(
+    text: Text, starts: Array, lengths: Array, shortest: int, partitions: int
+) -> Iterator[tuple[int, Branches]]:
+    """(partition, branches) that count the prefixes of spans."""
+    order, common = sorting.sort(text, starts, lengths, shortest)
+    strings = _Sorted(starts[order], lengths[order], common)
+    return _deal(text, strings, _collapse(text, strings, shortest, 1, _NONE), {}, partitions)
+
+
+def of_openings(
+    found: runs.Openings, first_row: int, shortest: int, partitions: int
+) -> Iterator[tuple[int, Branches]]:
+    """(partition, branches) that also know where each string is, and the unit before it."""
+    order, common = sorting.sort(found.text, found.starts, found.lengths, shortest)
+    documents, entries = found.documents[order], np.empty(len(order), np.int32)
+    strings = _Sorted(found.starts[order], found.lengths[order], common, _seen(documents, common))
+    distinct = _collapse(found.text, strings, shortest, PLACES, entries)
+    befores = runs.units_before(found.text, found.starts)[1][order]
+    signatures = np.zeros(len(distinct.source), U64)
+    _sign(documents, first_row, entries, signatures)
+    known = {
+        "before": runs.agreed(befores, entries, distinct.source),
+        "document": documents[distinct.source],
+        "offset": found.offsets[order[distinct.source]],
+        "signature": signatures,
+    }
+    return _deal(found.text, strings, distinct, known, partitions)
+
+
+def _seen(documents: Array, common: Array) -> Array:
+    seen, last = np.empty_like(common), np.full(int(documents.max(initial=0)) + 1, -1, np.int32)
+    path = np.empty((2, min(int(common.max(initial=0)), len(common)) + 2), np.int32)
+    _match_within_documents(documents, common, last, path[0], path[1], seen)
+    return seen
+
+
+def _collapse(text: Text, strings: _Sorted, shortest: int, apart: int, entries: Array) -> _Distinct:
+    kinds = np.int32, np.uint32, np.int32, np.int32, np.int32
+    distinct = _Distinct(*(np.empty(len(strings.starts), kind) for kind in kinds))
+    latest = np.full(1024, -1, np.int32)
+    count = _count_equal(text, strings, shortest, apart, latest, distinct, entries)
+    return _Distinct(*(column[:count] for column in distinct))
+
+
+def _deal(
+    text: Text, strings: _Sorted, distinct: _Distinct, known: dict[str, Array], partitions: int
+) -> Iterator[tuple[int, Branches]]:
+    columns = {"key": distinct.key, "common": distinct.common, "count": distinct.count, **known}
+    if len(strings.seen):
+        columns["seen"] = distinct.seen
+    order, bounds = np.empty_like(distinct.source), np.zeros(partitions + 2, np.int64)
+    _by_partition(distinct.key, bounds, order)
+    for partition in np.flatnonzero(np.diff(bounds[:-1])).tolist():
+        part = order[bounds[partition] : bounds[partition + 1]].astype(np.intp)
+        sent = {name: column.take(part) for name, column in columns.items()}
+        sources = distinct.source.take(part).astype(np.intp)
+        sent["length"] = strings.lengths.take(sources)
+        starts, lengths = (
+            strings.starts.take(sources) + sent["common"],
+            sent["length"] - sent["common"],
+        )
+        if lengths.sum() > 4 * len(text.data) + 64 * len(part):  # tails overlap: periodic text
+            yield partition, Branches(text.data, {**sent, "tails_at": starts})
+        else:
+            yield partition, Branches(units.gather(text.data, starts, lengths), sent)
+
+
+@kernel
+def _truncate(text: Text, starts: Array, longest: int, lengths: Array, common: Array) -> None:
+    """Cut suffixes to so many units. One that repeats its neighbour need not be read."""
+    length, missing = 0, 1
+    for i in range(len(starts)):
+        if missing or common[i] < length:
+            prefetch(text.data, starts[min(i + 16, len(starts) - 1)])
+            stop, missing = skip(text, np.int64(starts[i]), longest)
+            length = stop - starts[i]
+        lengths[i], common[i] = length, min(common[i], length)
+
+
+@kernel
+def _match_within_documents(
+    documents: Array, common: Array, last: Array, ranks: Array, least: Array, seen: Array
+) -> None:
+    """`least` ascends: the minimum of `common` from any rank on is at the first of `ranks` there."""
+    top = -1
+    for i in range(len(common)):
+        while top >= 0 and least[top] >= common[i]:
+            top -= 1
+        top += 1
+        ranks[top], least[top] = i, common[i]
+        seen[i] = least[first_at_least(ranks, top, last[documents[i]] + 1)]
+        last[documents[i]] = i
+
+
+@kernel
+def _count_equal(
+    text: Text,
+    strings: _Sorted,
+    shortest: int,
+    apart: int,
+    latest: Array,
+    distinct: _Distinct,
+    entries: Array,
+) -> int:
+    """Equal strings become one entry for each value of `seen`; the first few stay `apart`."""
+    count, first_equal, head, missing, key = 0, 0, 0, 1, np.uint32(0)
+    for i in range(len(strings.starts)):
+        start, length, common = np.int64(strings.starts[i]), strings.lengths[i], strings.common[i]
+        if missing or common < head:
+            prefetch(text.data, strings.starts[min(i + 16, len(strings.starts) - 1)])
+            stop, missing = skip(text, start, shortest)
+            if missing:
+                continue
+            head, key, common = stop - start, key_of(digest(text.data, start, stop)), np.int32(0)
+        if common < length or length != strings.lengths[i - 1]:
+            first_equal = count
+        seen = strings.seen[i] if len(strings.seen) and strings.seen[i] >= head else 0
+        slot = seen & len(latest) - 1
+        entry = latest[slot]
+        if entry < first_equal or distinct.seen[entry] != seen or count - first_equal < apart:
+            entry, latest[slot], count = np.int32(count), count, count + 1
+            distinct.source[entry], distinct.key[entry], distinct.common[entry] = i, key, common
+            distinct.count[entry], distinct.seen[entry] = 0, seen
+        distinct.count[entry] += 1
+        if len(entries):
+            entries[i] = entry
+    return count
+
+
+@kernel
+def _sign(documents: Array, first_row: int, entries: Array, signatures: Array) -> None:
+    """Strings have equal sums if they occur equally often in the same documents."""
+    for i in range(len(entries)):
+        row = U64(first_row + documents[i]) * ODD + ODD
+        signatures[entries[i]] += scramble(scramble(row) ^ row >> U64(32))
+
+
+@kernel
+def _by_partition(keys: Array, bounds: Array, order: Array) -> None:
+    """A counting sort, which leaves partition p at order[bounds[p]:bounds[p + 1]]."""
+    partitions = U64(len(bounds) - 2)
+    for key in keys:
+        bounds[(key * partitions >> U64(32)) + U64(2)] += 1
+    for partition in range(2, len(bounds)):
+        bounds[partition] += bounds[partition - 1]
+    for i in range(len(keys)):
+        partition = (keys[i] * partitions >> U64(32)) + U64(1)
+        order[bounds[partition]] = i
+        bounds[partition] += 1

@@ -1,0 +1,80 @@
+"""Templates: the maximal repeats behind a spike that occur equally often in the same documents."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from motherlode.sketches import buffers
+from motherlode.sketches.kernel import Array
+from motherlode.sketches.text import arrays, units
+
+SCHEMA = pa.schema(
+    {
+        "template": pa.int64(),
+        "frequency": pa.int64(),
+        "documents": pa.int64(),
+        "parts": pa.list_(pa.large_string()),
+        "length": pa.int64(),
+        "spike": pa.float64(),
+        "id": pa.large_string(),
+    }
+)
+
+
+class Spikes(NamedTuple):
+    frequencies: Array  # ascending
+    expected: Array  # V at each, judged by its neighbours
+
+
+def spikes(spectrum: pa.RecordBatch, min_spike: float) -> Spikes:
+    frequencies, substrings = (
+        buffers.values(spectrum[name], np.int64) for name in spectrum.schema.names[:2]
+    )
+    heights = buffers.values(spectrum["spike"], np.float64)
+    high = np.flatnonzero(heights >= min_spike)
+    high = high[np.argsort(frequencies[high])]
+    return Spikes(frequencies[high], substrings[high] / heights[high])
+
+
+def assemble(repeats: pa.RecordBatch, known: Spikes, min_spike: float) -> pa.RecordBatch:
+    """Unnumbered templates, given all the repeats that have their signatures.
+
+    Each must make a spike by itself, so what only happens to be as frequent is left out.
+    """
+    first = repeats["places"].values.take(repeats["places"].offsets[:-1])
+    signatures, counts, documents, lengths, offsets = (
+        buffers.values(column, np.int64)
+        for column in (
+            *(repeats[name] for name in ("signature", "count", "documents", "length")),
+            first.field("offset"),
+        )
+    )
+    order = np.lexsort((lengths, offsets, signatures))
+    bounds = units.key_bounds(signatures[order])
+    heads, lengths = order[bounds[:-1]], lengths[order]
+    substrings = np.add.reduceat(lengths * (lengths + 1) // 2, bounds[:-1])
+    expected = known.expected[np.searchsorted(known.frequencies, counts[heads])]
+    heights = (substrings / expected).round(3)
+    columns = [
+        *map(arrays.integers, (np.zeros(len(heads)), counts[heads], documents[heads])),
+        arrays.lists(bounds, repeats["text"].take(arrays.integers(order))),
+        arrays.integers(np.add.reduceat(lengths, bounds[:-1])),
+        arrays.floats(heights),
+        first.field("id").take(arrays.integers(heads)),
+    ]
+    kept = np.flatnonzero((heights >= min_spike) & (documents[heads] > 1))
+    return pa.record_batch(columns, SCHEMA).take(arrays.integers(kept))
+
+
+def numbered(found: pa.Table) -> pa.Table:
+    """Numbered from 1, starting with the template that accounts for the most text."""
+    keys = {
+        "covered": pc.multiply(found["frequency"], found["length"]),
+        "frequency": found["frequency"],
+        "first": pc.list_element(found["parts"], arrays.integers(np.zeros(1))[0]),
+    }
+    ranking = [("covered", "descending"), ("frequency", "descending"), ("first", "ascending")]
+    found = found.take(pc.sort_indices(pa.table(keys), ranking))
+    return found.set_column(0, "template", arrays.integers(np.arange(1, len(found) + 1)))

@@ -1,0 +1,63 @@
+"""The places where long repeats start, each with as much text as can matter: two more regroups."""
+
+from collections.abc import Iterable, Iterator
+from functools import partial
+from typing import NamedTuple
+
+import pyarrow as pa
+
+from motherlode.sketches.text import runs
+from motherlode.transforms.dataflow import Flow
+from motherlode.transforms.plans.text.marks import Marked, mark
+from motherlode.transforms.plans.text.parcels import Parcel, opened, parcel
+from motherlode.transforms.plans.text.shards import Layout, Shard, Texts
+
+
+class Opened(NamedTuple):
+    shard: Shard  # with no column but the ids
+    openings: runs.Openings
+
+
+def find_openings(
+    shards: Flow[Shard], layout: Flow[Layout], texts: Texts, length: int, min_count: int
+) -> Flow[Opened]:
+    marked = mark(shards, layout, texts, length, min_count)
+    answers = marked.map(partial(_send_rungs, texts, length), layout).regroup(_answer_rungs)
+    return answers.regroup(partial(_shorten, length))
+
+
+def _send_rungs(
+    texts: Texts, length: int, marked: Marked, layouts: list[Layout]
+) -> Iterator[Parcel]:
+    shard, partitions = marked.shard, layouts[0].partitions
+    found = runs.openings(marked.corpus, marked.marks, length)
+    if not len(found.starts):
+        return
+    numbers, dealt = runs.ladder(found, length, partitions)
+    for partition, rungs in dealt:
+        yield parcel(partition, (shard.number, rungs))
+    # The openings ride along, already addressed to their shard, which spares finding them again.
+    ids = shard.rows.select([texts.id] if texts.id in shard.rows.schema.names else [])
+    own = parcel(shard.number, (Opened(shard._replace(rows=ids), found), numbers))
+    yield parcel(shard.number % partitions, own)
+
+
+def _answer_rungs(_partition: int, parcels: Iterable[pa.RecordBatch]) -> Iterator[Parcel]:
+    numbers, received = [], []
+    for number, content in opened(parcels):
+        if isinstance(content, runs.Rungs):
+            numbers.append(number)
+            received.append(content)
+        else:
+            yield number, content
+    if received:
+        for number, mixed in zip(numbers, runs.mixed_rungs(received), strict=True):
+            if len(mixed):
+                yield parcel(number, mixed)
+
+
+def _shorten(length: int, _number: int, parcels: Iterable[pa.RecordBatch]) -> Iterator[Opened]:
+    received = list(opened(parcels))
+    (((shard, found), numbers),) = (part for part in received if isinstance(part, tuple))
+    mixed = [part for part in received if not isinstance(part, tuple)]
+    yield Opened(shard, runs.shorten(found, length, numbers, mixed))

@@ -1,0 +1,183 @@
+"""Documents into shards. A first pass measures them, so that shard sizes follow from the memory."""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from motherlode.sketches import buffers
+from motherlode.sketches.errors import InputError
+from motherlode.sketches.kernel import Array
+from motherlode.sketches.text import minimizers, units
+from motherlode.sketches.text.corpus import MOST_BYTES, Corpus, Reading, as_documents
+from motherlode.transforms.dataflow import Flow
+from motherlode.transforms.plans.text.parcels import Parcel, opened, parcel
+
+_MEMORY_PER_SHARD_BYTE = 64  # the most that any step needs
+_MEMORY_PER_DOCUMENT_BYTE = 16  # what a long document needs, unless it is nearly all repeats
+_SMALLEST_SHARD, _CACHED_SHARD = 1 << 20, 1 << 22
+_FEW_SHARDS = 64  # up to so many stay small for the cache; then they grow, to send fewer parcels
+
+
+class Documents(NamedTuple):
+    """Consecutive rows. Every pass over the input must give the same ones the same `order`."""
+
+    order: tuple[Any, ...]
+    rows: pa.RecordBatch
+    is_reference: bool = False  # from the text to compare against, which comes before the input
+
+
+@dataclass(frozen=True)
+class Texts:
+    """Where the text is in the rows, and how to read it."""
+
+    text: str = "text"
+    id: str | None = None
+    reading: Reading = field(default_factory=Reading)
+    shards: int | None = None
+    against: bool = False
+
+    def __post_init__(self) -> None:
+        if self.shards is not None:
+            at_least(1, shards=self.shards)
+
+
+class Shard(NamedTuple):
+    number: int  # ascending in input order
+    first_row: int  # counted apart for the input and the reference
+    is_reference: bool
+    rows: pa.RecordBatch
+
+    def corpus(self, texts: Texts) -> Corpus:
+        return Corpus(self.rows[texts.text], texts.reading)
+
+
+class _Measure(NamedTuple):
+    order: tuple[Any, ...]
+    is_reference: bool
+    rows: int
+    size: int
+    sample: tuple[Array, Array] | None
+
+
+class _Place(NamedTuple):
+    first_row: int
+    first_shard: int
+    first_byte: int  # from the start of that shard
+    shard_size: int
+
+
+class Layout(NamedTuple):
+    places: dict[tuple[Any, ...], _Place]
+    size: int  # bytes of text
+    partitions: int
+    common: Array  # the k-grams that would overload a partition
+
+
+def at_least(least: float, **options: float) -> None:
+    for name, value in options.items():
+        if value < least:
+            raise InputError(f"{name.replace('_', '-')} must be at least {least}, not {value}")
+
+
+def piece_bytes(memory: int) -> int:
+    """How much text a source should put in each `Documents`."""
+    return min(memory // _MEMORY_PER_SHARD_BYTE, 1 << 26)
+
+
+def shard(
+    documents: Flow[Documents], texts: Texts, length: int = 0
+) -> tuple[Flow[Shard], Flow[Layout]]:
+    """The shards and their layout. `length` is that of the grams to be dealt out, if any are."""
+    engine = documents.engine
+    layout = documents.map(partial(_measure, texts, length, engine.memory)).gather(
+        partial(_lay_out, texts, length, engine.memory, engine.workers)
+    )
+    shards = documents.map(partial(_cut, texts), layout)
+    return (shards.map(to_own_number).regroup(join) if texts.shards else shards), layout
+
+
+def join(number: int, parts: Iterable[pa.RecordBatch]) -> Iterator[Shard]:
+    """Consecutive shards as one."""
+    shards = sorted(opened(parts), key=lambda shard: shard.first_row)
+    yield shards[0]._replace(number=number, rows=pa.concat_batches([part.rows for part in shards]))
+
+
+def _sizes(documents: Documents, texts: Texts) -> Array:
+    offsets, _ = buffers.offsets_and_bytes(as_documents(documents.rows[texts.text]))
+    return (np.diff(offsets) + 1) * (1 + texts.reading.both_strands)
+
+
+def _measure(texts: Texts, length: int, memory: int, documents: Documents) -> Iterator[_Measure]:
+    if not len(documents.rows):
+        return
+    sizes, sample = _sizes(documents, texts), None
+    if sizes.max() > min(memory // _MEMORY_PER_DOCUMENT_BYTE, MOST_BYTES):
+        raise InputError(_too_large(documents.rows, texts, sizes))
+    if length:
+        sample = minimizers.sample_common(Corpus(documents.rows[texts.text], texts.reading), length)
+    yield _Measure(documents.order, documents.is_reference, len(sizes), int(sizes.sum()), sample)
+
+
+def _too_large(rows: pa.RecordBatch, texts: Texts, sizes: Array) -> str:
+    row, size = int(sizes.argmax()), int(sizes.max())
+    if texts.id in rows.schema.names:
+        name = f"the document {rows[texts.id][row].as_py()!r}"
+    else:
+        start = pc.utf8_slice_codeunits(as_documents(rows[texts.text].slice(row, 1)), 0, 30)
+        name = f"the document that starts {start[0].as_py()!r}"
+    needed = math.ceil(size * _MEMORY_PER_DOCUMENT_BYTE / 1e6)
+    cure = f"raise --memory to {needed}MB, or cut it" if size <= MOST_BYTES else "cut it"
+    return f"{name} is too large for one worker ({size:,} bytes); {cure} into shorter ones"
+
+
+def _lay_out(
+    texts: Texts, length: int, memory: int, workers: int, measures: list[_Measure]
+) -> Iterator[Layout]:
+    size = sum(measure.size for measure in measures)
+    shard_size = min(
+        max(size // (2 * workers), _SMALLEST_SHARD), max(size // _FEW_SHARDS, _CACHED_SHARD)
+    )
+    shard_size = max(min(shard_size, memory // _MEMORY_PER_SHARD_BYTE), 1)
+    if texts.shards:
+        shard_size = max(math.ceil(size / texts.shards), 1)
+    places, first_shard = {}, 0
+    for is_reference in (True, False):
+        row = byte = 0
+        for measure in sorted(part for part in measures if part.is_reference == is_reference):
+            key = is_reference, *measure.order
+            if texts.shards:
+                places[key] = _Place(row, first_shard, byte, shard_size)
+            else:
+                count = math.ceil(measure.size / shard_size)
+                places[key] = _Place(row, first_shard, 0, math.ceil(measure.size / count))
+                first_shard += count
+            row, byte = row + measure.rows, byte + measure.size
+        first_shard += texts.shards or 0
+    partitions = max(math.ceil(size / shard_size), 1)
+    samples = [measure.sample for measure in measures if measure.sample]
+    common = minimizers.common_table(samples if partitions > 1 else [], shard_size / max(length, 1))
+    yield Layout(places, size, partitions, common)
+
+
+def _cut(texts: Texts, documents: Documents, layout: list[Layout]) -> Iterator[Shard]:
+    if not len(documents.rows):
+        return
+    place = layout[0].places.get((documents.is_reference, *documents.order))
+    if place is None:
+        raise InputError("the input changed while it was being read")
+    starts = units.offsets_of(_sizes(documents, texts))[:-1] + place.first_byte
+    numbers = place.first_shard + starts // place.shard_size
+    for first, stop in pairwise(units.key_bounds(numbers).tolist()):
+        rows = documents.rows.slice(first, stop - first)
+        yield Shard(int(numbers[first]), place.first_row + first, documents.is_reference, rows)
+
+
+def to_own_number(shard: Shard) -> Iterator[Parcel]:
+    yield parcel(shard.number, shard)

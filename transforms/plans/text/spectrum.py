@@ -1,0 +1,114 @@
+"""The substring spectrum: from one suffix array if that fits, else short and long lengths apart."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import ClassVar
+
+import pyarrow as pa
+
+from motherlode.sketches.text import branches, runs, spectrum, suffixes
+from motherlode.sketches.text.corpus import MOST_BYTES
+from motherlode.sketches.text.intervals import walk
+from motherlode.sketches.text.spectrum import Tally
+from motherlode.sketches.text.trie import Trie
+from motherlode.sketches.text.units import END
+from motherlode.transforms.dataflow import Flow
+from motherlode.transforms.plans.text.ngrams import send_substrings
+from motherlode.transforms.plans.text.openings import Opened, find_openings
+from motherlode.transforms.plans.text.parcels import Parcel, opened, parcel
+from motherlode.transforms.plans.text.ranking import Order
+from motherlode.transforms.plans.text.shards import (
+    Documents,
+    Layout,
+    Shard,
+    Texts,
+    at_least,
+    join,
+    shard,
+)
+
+_LONG = {"char": 32, "word": 8, "line": 2}  # from here on, most substrings occur once
+_MEMORY_PER_BYTE = 16  # of one suffix array with its LCP array and the text
+
+
+@dataclass(frozen=True)
+class Spectrum:
+    min_length: int = 1
+    order: ClassVar[Order] = [("spike", "descending"), ("frequency", "ascending")]
+
+    def __post_init__(self) -> None:
+        at_least(1, min_length=self.min_length)
+
+    def schema(self, _texts: Texts) -> pa.Schema:
+        return spectrum.SCHEMA
+
+    def long(self, texts: Texts) -> int:
+        return max(self.min_length, _LONG[texts.reading.unit])
+
+    def plan(self, documents: Flow[Documents], texts: Texts) -> Flow[pa.RecordBatch]:
+        return self.of_shards(*shard(documents, texts, self.long(texts)), texts)
+
+    def of_shards(
+        self, shards: Flow[Shard], layout: Flow[Layout], texts: Texts
+    ) -> Flow[pa.RecordBatch]:
+        memory, long = shards.engine.memory, self.long(texts)
+        together = shards.when(layout.map(partial(self._if_whole, texts, memory, True)))
+        apart = shards.when(layout.map(partial(self._if_whole, texts, memory, False)))
+        openings = find_openings(apart, layout, texts, long, 2)
+        tallies = [
+            together.map(_to_one_shard).regroup(join).map(partial(self._tally_whole, texts)),
+            apart.map(partial(self._count_occurrences, texts)),
+            openings.map(partial(_send_openings, long), layout).regroup(
+                partial(_tally_tries, texts, [(long, 1), (long + 1, -1)])
+            ),
+        ]
+        if bands := branches.bands(self.min_length, long - 1):
+            short = apart.map(partial(send_substrings, texts, bands, False), layout)
+            tallies.append(short.regroup(partial(_tally_tries, texts, [(n, 0) for n, _ in bands])))
+        return tallies[0].regroup(_add_up, *tallies[1:])
+
+    def _if_whole(self, texts: Texts, memory: int, wanted: bool, layout: Layout) -> Iterator[bool]:
+        fits = layout.size <= min(memory // _MEMORY_PER_BYTE, MOST_BYTES // 2)
+        is_quicker = self.min_length < _LONG[texts.reading.unit] or layout.partitions == 1
+        if (texts.shards == 1 if texts.shards else fits and is_quicker) == wanted:
+            yield True
+
+    def _tally_whole(self, texts: Texts, whole: Shard) -> Iterator[Parcel]:
+        corpus = whole.corpus(texts)
+        starts = suffixes.sort_suffixes(corpus.text, corpus.size)
+        common = suffixes.common_prefixes(corpus.text, corpus.size, starts, in_units=True)
+        counted = ((nodes, nodes.stop - nodes.first) for nodes in walk(common))
+        tally = spectrum.tally(counted, self.min_length)
+        yield parcel(0, tally._replace(occurrences=corpus.substrings(self.min_length)))
+
+    def _count_occurrences(self, texts: Texts, shard: Shard) -> Iterator[Parcel]:
+        yield parcel(0, Tally(occurrences=shard.corpus(texts).substrings(self.min_length)))
+
+
+def _to_one_shard(shard: Shard) -> Iterator[Parcel]:
+    yield parcel(0, shard)
+
+
+def _send_openings(length: int, element: Opened, layout: list[Layout]) -> Iterator[Parcel]:
+    """Even partitions get the openings; odd ones get them again, each with the unit before it."""
+    text, starts, lengths, _, _ = element.openings
+    earlier, _ = runs.units_before(text, starts)
+    follows = text.data[earlier] != END
+    spans = (starts, lengths), (earlier[follows], (starts + lengths - earlier)[follows])
+    for odd, span in enumerate(spans):
+        for partition, sent in branches.of_spans(text, *span, length + odd, layout[0].partitions):
+            yield parcel(2 * partition + odd, sent)
+
+
+def _tally_tries(
+    texts: Texts, kinds: list[tuple[int, int]], partition: int, parcels: Iterable[pa.RecordBatch]
+) -> Iterator[Parcel]:
+    """Partitions take turns at the kinds, each a shortest length and a weight."""
+    trie = Trie(list(opened(parcels)), texts.reading.separator)
+    counted = ((nodes, trie.counts(nodes)) for nodes in trie.intervals())
+    yield parcel(0, spectrum.tally(counted, *kinds[partition % len(kinds)]))
+
+
+def _add_up(_partition: int, *parts: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    yield spectrum.table(spectrum.total(tally for part in parts for tally in opened(part)))

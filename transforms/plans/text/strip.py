@@ -1,0 +1,79 @@
+"""Cutting repeated text out of documents."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from motherlode.sketches.errors import InputError
+from motherlode.sketches.text import arrays, cuts, grams
+from motherlode.sketches.text.corpus import characters_between
+from motherlode.transforms.dataflow import Flow
+from motherlode.transforms.plans.text.marks import Marked, mark
+from motherlode.transforms.plans.text.shards import Documents, Texts, at_least, shard
+
+REMOVED = "removed"
+
+
+@dataclass(frozen=True)
+class Strip:
+    min_length: int = 200
+    min_count: int = 2
+    keep: str = "first"
+    drop_above: float | None = None
+
+    def __post_init__(self) -> None:
+        at_least(1, min_length=self.min_length)
+        at_least(2, min_count=self.min_count)
+        if self.keep not in ("first", "none"):
+            raise InputError(f'keep is first or none, not "{self.keep}"')
+        if self.drop_above is not None and not 0 <= self.drop_above <= 1:
+            raise InputError(f"drop-above is a share from 0 to 1, not {self.drop_above}")
+
+    def schema(self, rows: pa.Schema) -> pa.Schema:
+        names = [f"item_{name}" if name == REMOVED else name for name in rows.names]
+        while len(set(names)) < len(names) and REMOVED in rows.names:  # stripped a third time
+            names[rows.names.index(REMOVED)] = f"item_{names[rows.names.index(REMOVED)]}"
+        fields = [column.with_name(name) for column, name in zip(rows, names, strict=True)]
+        return pa.schema([*fields, (REMOVED, pa.int64())])
+
+    def plan(self, documents: Flow[Documents], texts: Texts) -> Flow["Stripped"]:
+        shards, layout = shard(documents, texts, self.min_length)
+        marked = mark(shards, layout, texts, self.min_length, self.min_count)
+        return marked.map(partial(self._cut, texts))
+
+    def _cut(self, texts: Texts, marked: Marked) -> Iterator["Stripped"]:
+        (_, first_row, is_reference, rows), corpus, marks = marked
+        if is_reference:
+            return
+        flag = grams.LATER if self.keep == "first" and not texts.against else grams.REPEATED
+        kept, removed = cuts.cut(corpus, *grams.spans(corpus.text, marks, flag, self.min_length))
+        original, columns = rows[texts.text], rows.columns
+        if original.null_count:
+            kept = pc.if_else(pc.is_valid(original), kept, pa.nulls(len(kept), kept.type))
+        if removed.any():
+            columns[rows.schema.get_field_index(texts.text)] = _like(original, kept)
+        cut = pa.record_batch([*columns, arrays.integers(removed)], self.schema(rows.schema))
+        if self.drop_above is not None:
+            lengths = characters_between(corpus.source, corpus.offsets[:-1], corpus.offsets[1:])
+            shares = removed / np.maximum(lengths, 1)
+            cut = cut.take(arrays.integers(np.flatnonzero(shares <= self.drop_above)))
+        yield Stripped(first_row, first_row + len(rows), cut)
+
+
+@dataclass(frozen=True)
+class Stripped:
+    """What is left of the input's rows from `first_row` up to `stop_row`."""
+
+    first_row: int
+    stop_row: int
+    rows: pa.RecordBatch
+
+
+def _like(original: pa.Array, texts: pa.Array) -> pa.Array:
+    if pa.types.is_dictionary(original.type):
+        return texts.cast(original.type.value_type).dictionary_encode().cast(original.type)
+    return texts.cast(original.type)

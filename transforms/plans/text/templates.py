@@ -1,0 +1,80 @@
+"""Templates: the spectrum's spikes, then the maximal repeats that have those frequencies."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import ClassVar
+
+import pyarrow as pa
+
+from motherlode.sketches.text import templates
+from motherlode.sketches.text.repeats import Wanted
+from motherlode.sketches.text.templates import Spikes
+from motherlode.transforms.dataflow import Flow
+from motherlode.transforms.partition import partition_rows
+from motherlode.transforms.plans.text.ranking import Order
+from motherlode.transforms.plans.text.repeats import Partition, maximal_repeats, trie_partitions
+from motherlode.transforms.plans.text.shards import Documents, Layout, Texts, at_least, shard
+from motherlode.transforms.plans.text.spectrum import Spectrum
+
+_SHORTEST_PART = {"char": 12, "word": 2, "line": 1}
+
+
+@dataclass(frozen=True)
+class Templates:
+    min_length: int | None = None  # of a part
+    min_spike: float = 4.0
+    order: ClassVar[Order] = [("template", "ascending")]
+
+    def __post_init__(self) -> None:
+        at_least(
+            1,
+            min_spike=self.min_spike,
+            min_length=1 if self.min_length is None else self.min_length,
+        )
+
+    def schema(self, _texts: Texts) -> pa.Schema:
+        return templates.SCHEMA
+
+    def plan(self, documents: Flow[Documents], texts: Texts) -> Flow[pa.RecordBatch]:
+        length = self.min_length or _SHORTEST_PART[texts.reading.unit]
+        spikes = Spectrum().plan(documents, texts).gather(self._spikes)
+        shards, layout = shard(documents, texts, length)
+        partitions = trie_partitions(shards.when(spikes), layout, texts, length, 2)
+        return (
+            partitions.map(
+                partial(_deal_parts, texts, documents.engine.memory, length), spikes, layout
+            )
+            .regroup(_join_parts)
+            .map(self._assemble, spikes)
+            .gather(_number)
+        )
+
+    def _spikes(self, spectra: list[pa.RecordBatch]) -> Iterator[Spikes]:
+        for spectrum in spectra:
+            if len((found := templates.spikes(spectrum, self.min_spike)).frequencies):
+                yield found
+
+    def _assemble(self, parts: pa.RecordBatch, spikes: list[Spikes]) -> Iterator[pa.RecordBatch]:
+        yield templates.assemble(parts, spikes[0], self.min_spike)
+
+
+def _deal_parts(
+    texts: Texts,
+    memory: int,
+    length: int,
+    partition: Partition,
+    spikes: list[Spikes],
+    layout: list[Layout],
+) -> Iterator[tuple[int, pa.RecordBatch]]:
+    wanted = Wanted(length, counts=spikes[0].frequencies)
+    for parts in maximal_repeats(texts, memory, wanted, partition):
+        yield from partition_rows(parts, ["signature"], layout[0].partitions)
+
+
+def _join_parts(_partition: int, parts: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    yield pa.concat_batches(list(parts))
+
+
+def _number(found: list[pa.RecordBatch]) -> list[pa.RecordBatch]:
+    return templates.numbered(pa.Table.from_batches(found, templates.SCHEMA)).to_batches()
