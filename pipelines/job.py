@@ -29,6 +29,7 @@ class Answer:
     notes: Sequence[str] = ()  # what was left out
     labels: int = 0  # how many of the first columns name things, rather than measure them
     for_people: Callable[[], pa.Table] | None = None  # the terminal's table, if it is not `rows`
+    is_written: bool = False  # the job wrote `--output` itself, and `rows` only describe it
 
 
 class Job:

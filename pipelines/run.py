@@ -65,6 +65,10 @@ class Run(ExitStack):
             )
         return files
 
+    def is_taken(self, path: str) -> bool:
+        """Whether a path is an input or an output of this run."""
+        return os.path.realpath(path) in self._taken
+
     def claim(self, path: str, may_be_input: bool = False) -> None:
         """Check that one more file can be written."""
         inputs = self.inputs if may_be_input and isinstance(self.inputs, list) else []
@@ -94,13 +98,14 @@ class Run(ExitStack):
         self,
         wanted: Sequence[str],
         inputs: list[File] | pa.Table | None = None,
+        format: str | None = None,
         *,
         wants_all: bool = False,
     ) -> Source:
         """The inputs, opened for a job that will ask for these columns."""
         options, tested = self.options, [condition.column for condition in self.conditions]
         hints = Hints(
-            options.format,
+            format or options.format,
             options.encoding,
             options.delimiter,
             tuple(options.names),
@@ -112,10 +117,19 @@ class Run(ExitStack):
         self._notes += filter(None, [source.first.note])
         return source
 
-    def reader(self, source: Source, columns: Sequence[str], weights: Sequence[str] = ()) -> Reader:
+    def reader(
+        self,
+        source: Source,
+        columns: Sequence[str],
+        weights: Sequence[str] = (),
+        is_filtered: bool = True,
+    ) -> Reader:
         """How to read `columns` as they are written, and `weights` as numbers."""
-        needed = list(dict.fromkeys([*columns, *weights]))
-        schema = source.schema(list(dict.fromkeys(needed + [c.column for c in self.conditions])))
+        needed, conditions = (
+            list(dict.fromkeys([*columns, *weights])),
+            self.conditions * is_filtered,
+        )
+        schema = source.schema(list(dict.fromkeys(needed + [c.column for c in conditions])))
         first = source.first
         is_checked = (
             first.has_fixed_columns and not self.options.mixed_columns and len(source.files) > 1
@@ -129,7 +143,7 @@ class Run(ExitStack):
             tuple(needed),
             first.file.name,
             frozenset(map(loosely, first.columns)) - {""} if is_checked else None,
-            self.conditions,
+            conditions,
             tuple(weights),
             tuple(columns),
             self.bad_records,
@@ -149,7 +163,7 @@ class Run(ExitStack):
             self._notes.append(
                 f"{counted(count, 'unreadable record')} set aside in {self.options.bad_records}"
             )
-        if self.options.output:
+        if self.options.output and not answer.is_written:
             write_output(answer.rows, self.options.output)
         for path, content in self._files.items():  # last, so that a run that failed can be repeated
             with atomic_file(path) as sink:

@@ -24,11 +24,15 @@ class TableLayout(Layout):
         self.columns = [name for name, _ in self._types]
 
     def types(self) -> dict[str, pa.DataType]:
-        return dict(self._types)
+        return dict(self._types) | {field.name: field.type for field in self.schema}
+
+    def spelling(self, name: str) -> str:
+        is_struct = name in self.schema.names and name not in self.columns
+        return name if is_struct else super().spelling(name)
 
     def _roots(self, columns: Sequence[str]) -> list[int]:
         """The positions of the top-level fields that hold these columns."""
-        held = [{name for name, _ in items.leaves([field])} for field in self.schema]
+        held = [{field.name, *dict(items.leaves([field]))} for field in self.schema]
         return [position for position, names in enumerate(held) if names & set(columns)]
 
     def _blocks(

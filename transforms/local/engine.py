@@ -34,7 +34,7 @@ class LocalEngine(Engine):
         return self.spread(partials)
 
     def regroup(self, flows: Sequence[Flow[Any]], function: Callable[..., Iterable[U]]) -> Flow[U]:
-        spill = Spill(budget=self.memory // 4)
+        spill = Spill(budget=self.spills[-1].room if self.spills else self.memory // 4)
         self.spills.append(spill)
         for side, flow in enumerate(flows):
             _work(flow).run(self.workers, partial(_put, spill, side))
