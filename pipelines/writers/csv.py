@@ -14,14 +14,18 @@ from motherlode.sketches.numbers import NUMBER
 _FORMULA = r"^(\s*[-=+@]|[\t\r])"
 
 
-def write_csv(schema: pa.Schema, batches: Iterable[pa.RecordBatch], sink: Any) -> None:
+def write_csv(
+    schema: pa.Schema, batches: Iterable[pa.RecordBatch], sink: Any, delimiter: str = ","
+) -> None:
     """A text cell that starts like a formula, and is not a number, gets a `'` in front."""
     names = _defused(pa.array(schema.names, pa.string())).to_pylist()
 
     def cells(batch: pa.RecordBatch) -> pa.RecordBatch:
         return pa.record_batch([_cells(column) for column in batch.columns], names)
 
-    with pyarrow.csv.CSVWriter(sink, cells(items.empty_batch(schema)).schema) as writer:
+    options = pyarrow.csv.WriteOptions(delimiter=delimiter)
+    header = cells(items.empty_batch(schema)).schema
+    with pyarrow.csv.CSVWriter(sink, header, write_options=options) as writer:
         for batch in batches:
             writer.write(cells(batch))
 

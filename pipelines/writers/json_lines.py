@@ -19,7 +19,7 @@ def write_json_lines(batches: Iterable[pa.RecordBatch], sink: Any) -> None:
     """Bytes are Base64, times are ISO 8601, and NaN and the infinities, which JSON lacks, are text."""
     for batch in batches:
         if len(batch):
-            lines = _join(to_json(batch.to_struct_array()), "\n")
+            lines = join(to_json(batch.to_struct_array()), "\n")
             offsets, data = buffers.offsets_and_bytes(lines)
             sink.write(data[offsets[0] : offsets[-1]].data)
 
@@ -36,7 +36,7 @@ def to_json(column: pa.Array) -> pa.Array:
         ]
         fields = zip(names, map(to_json, column.flatten()), strict=True)
         encoded = (
-            _join("{", *(part for field in fields for part in field), "}")
+            join("{", *(part for field in fields for part in field), "}")
             if names
             else pa.repeat("{}", len(column)).cast(_TEXT)
         )
@@ -47,11 +47,11 @@ def to_json(column: pa.Array) -> pa.Array:
         lengths = buffers.values(pc.list_value_length(column).fill_null(0))
         offsets = np.concatenate([[0], lengths.cumsum()])
         values = pa.LargeListArray.from_arrays(offsets, to_json(pc.list_flatten(column)))
-        listed = _join("[", pc.binary_join(values, pa.scalar(",", _TEXT)), "]")
+        listed = join("[", pc.binary_join(values, pa.scalar(",", _TEXT)), "]")
         encoded = pc.if_else(column.is_valid(), listed, None)
     elif types.is_floating(kind):
         text = column.cast(pa.float64()).cast(_TEXT) if kind == pa.float16() else column.cast(_TEXT)
-        encoded = pc.if_else(pc.is_finite(column.cast(pa.float64())), text, _join('"', text, '"'))
+        encoded = pc.if_else(pc.is_finite(column.cast(pa.float64())), text, join('"', text, '"'))
     elif (
         types.is_integer(kind)
         or types.is_boolean(kind)
@@ -60,7 +60,7 @@ def to_json(column: pa.Array) -> pa.Array:
     ):
         encoded = column.cast(_TEXT)
     else:
-        encoded = _join('"', _escaped(to_text(column)), '"')
+        encoded = join('"', _escaped(to_text(column)), '"')
     return encoded.fill_null("null")
 
 
@@ -89,6 +89,6 @@ def _escaped(text: pa.Array) -> pa.Array:
     return text
 
 
-def _join(*parts: str | pa.Array) -> pa.Array:
+def join(*parts: str | pa.Array) -> pa.Array:
     typed = [pa.scalar(part, _TEXT) if isinstance(part, str) else part for part in (*parts, "")]
     return pc.binary_join_element_wise(*typed)
