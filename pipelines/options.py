@@ -11,7 +11,18 @@ from typing import Any, ClassVar
 from motherlode.sketches.errors import InputError
 
 Names = str | Sequence[str]
-FORMATS = ("csv", "tsv", "jsonl", "parquet", "arrow", "lines", "access-log", "zeek")
+FORMATS = (
+    "csv",
+    "tsv",
+    "jsonl",
+    "parquet",
+    "arrow",
+    "lines",
+    "access-log",
+    "zeek",
+    "files",
+    "fasta",
+)
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from motherlode.sketches.moments.profile import Profile
     from motherlode.sketches.moments.single import DistinctCount, SelfJoin
     from motherlode.sketches.summary import Summary
+    from motherlode.sketches.text.suffixes import SuffixIndex
 
 # Imported on first use, so that `--help` loads neither Numba nor pyarrow.
 _MODULES = {
@@ -19,6 +20,7 @@ _MODULES = {
     "MorrisCounter": "moments.morris",
     "Profile": "moments.profile",
     "SelfJoin": "moments.single",
+    "SuffixIndex": "text.suffixes",
     "Summary": "summary",
 }
 
@@ -29,6 +31,7 @@ __all__ = [
     "MorrisCounter",
     "Profile",
     "SelfJoin",
+    "SuffixIndex",
     "Summary",
 ]
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from motherlode.pipelines.readers import access_log
 from motherlode.pipelines.readers.delimited import LINE_COLUMN, Csv, Lines, Tsv, Zeek
+from motherlode.pipelines.readers.fasta import Fasta
 from motherlode.pipelines.readers.files import File
 from motherlode.pipelines.readers.json_lines import JsonLines
 from motherlode.pipelines.readers.layout import Hints, Layout, loosely
@@ -12,9 +13,15 @@ from motherlode.pipelines.readers.parquet import Parquet
 from motherlode.pipelines.readers.stream import TextStream
 from motherlode.pipelines.readers.tables import Arrow
 from motherlode.pipelines.readers.text import head_text
+from motherlode.pipelines.readers.verbatim import EVERY_LINE, WHOLE_JSON, EveryLine, WholeJsonLines
+from motherlode.pipelines.readers.whole_files import WholeFile
 from motherlode.sketches.errors import InputError
 
-_TABLES: dict[str, Callable[[File, Hints], Layout]] = {"parquet": Parquet, "arrow": Arrow}
+_TABLES: dict[str, Callable[[File, Hints], Layout]] = {
+    "parquet": Parquet,
+    "arrow": Arrow,
+    "files": WholeFile,
+}
 _TEXTS: dict[str, Callable[[TextStream, Hints], Layout]] = {
     "csv": Csv,
     "tsv": Tsv,
@@ -22,12 +29,16 @@ _TEXTS: dict[str, Callable[[TextStream, Hints], Layout]] = {
     "lines": Lines,
     "access-log": access_log.AccessLog,
     "zeek": Zeek,
+    "fasta": Fasta,
+    EVERY_LINE: EveryLine,
+    WHOLE_JSON: WholeJsonLines,
 }
-_BY_SUFFIX = {
+BY_SUFFIX = {
     **dict.fromkeys([".parquet", ".pq"], "parquet"),
     **dict.fromkeys([".arrow", ".arrows", ".feather", ".ipc"], "arrow"),
     **dict.fromkeys([".jsonl", ".ndjson", ".json"], "jsonl"),
     **dict.fromkeys([".tsv", ".tab"], "tsv"),
+    **dict.fromkeys([".fasta", ".fa", ".fna", ".faa", ".ffn", ".fas"], "fasta"),
     ".csv": "csv",
 }
 _NOT_TEXT = re.compile(
@@ -42,7 +53,7 @@ _ADVICE = {
 
 
 def open_layout(file: File, hints: Hints) -> Layout:
-    name = hints.format or _BY_SUFFIX.get(file.suffix)
+    name = hints.format or BY_SUFFIX.get(file.suffix)
     if name in _TABLES:
         return _TABLES[name](file, hints)
     stream = TextStream(file, hints.encoding)

@@ -15,7 +15,7 @@ def floats(numbers: Array) -> pa.Array:
     return integers(numbers.astype(np.float64).view(np.int64)).view(pa.float64())
 
 
-def strings(offsets: Array, data: Array) -> pa.Array:
+def strings(offsets: Array, data: Array | bytes) -> pa.Array:
     parts = [None, pa.py_buffer(offsets), pa.py_buffer(data)]
     return pa.Array.from_buffers(pa.large_string(), len(offsets) - 1, parts)
 

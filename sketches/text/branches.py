@@ -38,7 +38,7 @@ class _Distinct(NamedTuple):
     source: Array  # the first of the sorted strings that it stands for
     key: Array
     common: Array
-    count: Array
+    counts: Array
     seen: Array
 
 
@@ -117,7 +117,7 @@ def _collapse(text: Text, strings: _Sorted, shortest: int, apart: int, entries: 
 def _deal(
     text: Text, strings: _Sorted, distinct: _Distinct, known: dict[str, Array], partitions: int
 ) -> Iterator[tuple[int, Branches]]:
-    columns = {"key": distinct.key, "common": distinct.common, "count": distinct.count, **known}
+    columns = {"key": distinct.key, "common": distinct.common, "count": distinct.counts, **known}
     if len(strings.seen):
         columns["seen"] = distinct.seen
     order, bounds = np.empty_like(distinct.source), np.zeros(partitions + 2, np.int64)
@@ -153,7 +153,7 @@ def _truncate(text: Text, starts: Array, longest: int, lengths: Array, common: A
 def _match_within_documents(
     documents: Array, common: Array, last: Array, ranks: Array, least: Array, seen: Array
 ) -> None:
-    """`least` ascends: the minimum of `common` from any rank on is at the first of `ranks` there."""
+    """`least` ascends: the least of `common` from a rank on is at the first of `ranks` there."""
     top = -1
     for i in range(len(common)):
         while top >= 0 and least[top] >= common[i]:
@@ -192,8 +192,8 @@ def _count_equal(
         if entry < first_equal or distinct.seen[entry] != seen or count - first_equal < apart:
             entry, latest[slot], count = np.int32(count), count, count + 1
             distinct.source[entry], distinct.key[entry], distinct.common[entry] = i, key, common
-            distinct.count[entry], distinct.seen[entry] = 0, seen
-        distinct.count[entry] += 1
+            distinct.counts[entry], distinct.seen[entry] = 0, seen
+        distinct.counts[entry] += 1
         if len(entries):
             entries[i] = entry
     return count

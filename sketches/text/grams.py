@@ -59,7 +59,7 @@ class _Classes(NamedTuple):
     of_position: Array
     first: Array  # position
     place: Array
-    count: Array
+    counts: Array
     traits: Array
 
 
@@ -180,11 +180,11 @@ def _classify(
             else:
                 found, count = np.int32(count), count + 1
                 classes.slots[slot] = hashed >> U64(32) << U64(32) | U64(count)
-                classes.first[found], classes.count[found] = head, 0
+                classes.first[found], classes.counts[found] = head, 0
                 classes.place[found] = group.places[stretch] + head - start
                 classes.traits[found] = _DIVERSE if text.data[head - 1] == END else 0
         classes.of_position[head - base] = found
-        classes.count[found] += group.weights[stretch]
+        classes.counts[found] += group.weights[stretch]
         classes.traits[found] |= group.sides[stretch]
         if tail == stop:
             return count
@@ -205,7 +205,7 @@ def _mark(
     while True:
         found, following, flags = classes.of_position[head - base], next_unit(text, head), 0
         traits = classes.traits[found]
-        if classes.count[found] >= rule.min_count and traits & rule.sides == rule.sides:
+        if classes.counts[found] >= rule.min_count and traits & rule.sides == rule.sides:
             is_later = classes.place[found] + tail - head <= group.places[stretch] + head - start
             flags = REPEATED | is_later * LATER | (traits & _DIVERSE != 0) * OPENS
             marked = following - start

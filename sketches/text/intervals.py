@@ -32,7 +32,7 @@ class Leaves(NamedTuple):
 
     depth: Array = _NONE  # the string's length if it is to be a node itself, else 0
     seen: Array = _NONE  # what it shares with the last string before it from its document
-    count: Array = _NONE  # how many occurrences it stands for; needed with `seen`
+    counts: Array = _NONE  # how many occurrences it stands for; needed with `seen`
 
 
 class _Path(NamedTuple):
@@ -90,7 +90,7 @@ def _walk(
             top += 1
             _open(path, top, at, depth, 0)
         if len(leaves.seen) and leaves.seen[at]:
-            path.duplicates[first_at_least(path.depth, top, leaves.seen[at])] += leaves.count[at]
+            path.duplicates[first_at_least(path.depth, top, leaves.seen[at])] += leaves.counts[at]
         at += 1
         while path.depth[top] > following:
             first, duplicates, above = path.first[top], path.duplicates[top], path.depth[top - 1]

@@ -111,7 +111,7 @@ def _measure(
         start, common, is_node = (
             strings.starts[leaf],
             strings.common[leaf],
-            leaves.count[leaf] >= least,
+            leaves.counts[leaf] >= least,
         )
         needed = strings.common[leaf + 1] if leaf < last else 0
         needed = strings.lengths[leaf] if is_node else needed

@@ -4,13 +4,19 @@ from motherlode.transforms.beam.combine import SummaryFn
 from motherlode.transforms.beam.frequent import FrequentItems
 from motherlode.transforms.beam.moments import Overlap, Profile
 from motherlode.transforms.beam.stored import MergeSummaries, ReadSummaries, Summarize
+from motherlode.transforms.beam.text import Ngrams, Repeats, Spectrum, Strip, Templates
 
 __all__ = [
     "FrequentItems",
     "MergeSummaries",
+    "Ngrams",
     "Overlap",
     "Profile",
     "ReadSummaries",
+    "Repeats",
+    "Spectrum",
+    "Strip",
     "Summarize",
     "SummaryFn",
+    "Templates",
 ]

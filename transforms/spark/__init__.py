@@ -3,5 +3,18 @@
 from motherlode.transforms.spark.frequent import frequent_items
 from motherlode.transforms.spark.moments import overlap, profile
 from motherlode.transforms.spark.stored import merge_summaries, read_summaries, summarize
+from motherlode.transforms.spark.text import ngrams, repeats, spectrum, strip, templates
 
-__all__ = ["frequent_items", "merge_summaries", "overlap", "profile", "read_summaries", "summarize"]
+__all__ = [
+    "frequent_items",
+    "merge_summaries",
+    "ngrams",
+    "overlap",
+    "profile",
+    "read_summaries",
+    "repeats",
+    "spectrum",
+    "strip",
+    "summarize",
+    "templates",
+]

@@ -8,12 +8,12 @@ from motherlode.sketches.text.corpus import Reading
 from motherlode.transforms.local import LocalEngine
 from motherlode.transforms.plans.text.ngrams import Ngrams
 from motherlode.transforms.plans.text.repeats import Repeats
-from motherlode.transforms.plans.text.shards import Documents, Texts
+from motherlode.transforms.plans.text.shards import Documents, Texts, shard
 from motherlode.transforms.plans.text.spectrum import Spectrum
 from motherlode.transforms.plans.text.strip import Strip
 from tests import text_reference as reference
 
-SEEDS = range(int(__import__("os").environ.get("SEEDS", 40)))
+SEEDS = range(40)
 KINDS = ["char", "word", "line", "dna"]
 
 
@@ -32,7 +32,11 @@ def run(analysis, documents, seed, kind, against=None):
     shards = chance.choice([None, 1, 2, 3, 16])
     texts = Texts(reading=Reading(**reading(kind)), shards=shards, against=against is not None)
     with LocalEngine(workers=1) as engine:
-        return list(analysis.plan(engine.spread(pieces), texts).collect())
+        return list(
+            analysis.plan(
+                shard(engine.spread(pieces), texts, analysis.gram_lengths(texts))
+            ).collect()
+        )
 
 
 def rows_of(analysis, *arguments):

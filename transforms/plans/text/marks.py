@@ -11,7 +11,7 @@ from motherlode.sketches.text import grams, minimizers
 from motherlode.sketches.text.corpus import Corpus
 from motherlode.transforms.dataflow import Flow
 from motherlode.transforms.plans.text.parcels import Parcel, opened, parcel
-from motherlode.transforms.plans.text.shards import Layout, Shard, Texts, to_own_number
+from motherlode.transforms.plans.text.shards import Layout, Shard, Sharded, Texts, to_own_number
 
 
 class Marked(NamedTuple):
@@ -20,9 +20,8 @@ class Marked(NamedTuple):
     marks: Array
 
 
-def mark(
-    shards: Flow[Shard], layout: Flow[Layout], texts: Texts, length: int, min_count: int
-) -> Flow[Marked]:
+def mark(corpus: Sharded, length: int, min_count: int) -> Flow[Marked]:
+    shards, layout, texts, _ = corpus
     rule = grams.Rule(length, min_count, grams.IN_INPUT | texts.against * grams.IN_REFERENCE)
     verdicts = shards.map(partial(_deal, texts, length), layout).regroup(
         partial(_judge, texts, rule)
@@ -32,7 +31,9 @@ def mark(
 
 def _deal(texts: Texts, length: int, shard: Shard, layouts: list[Layout]) -> Iterator[Parcel]:
     (layout,) = layouts
-    copies, dealt = minimizers.deal(shard.corpus(texts), length, layout.common, layout.partitions)
+    copies, dealt = minimizers.deal(
+        shard.corpus(texts), length, layout.common[length], layout.partitions
+    )
     side = grams.IN_REFERENCE if shard.is_reference else grams.IN_INPUT
     for partition, stretches in dealt:
         yield parcel(partition, (shard.number, side, stretches))

@@ -9,17 +9,18 @@ import pyarrow as pa
 
 from motherlode.sketches.errors import InputError
 from motherlode.sketches.text import branches, ngrams
+from motherlode.sketches.text.branches import Branches
 from motherlode.sketches.text.trie import Trie
 from motherlode.transforms.dataflow import Flow
 from motherlode.transforms.plans.text.parcels import Parcel, opened, parcel
-from motherlode.transforms.plans.text.ranking import Order, best
-from motherlode.transforms.plans.text.shards import Documents, Layout, Shard, Texts, at_least, shard
+from motherlode.transforms.plans.text.ranking import Order, Ranking, best, partition_budget
+from motherlode.transforms.plans.text.shards import Layout, Shard, Sharded, Texts, at_least
 
 LONGEST = 1000
 
 
 @dataclass(frozen=True)
-class Ngrams:
+class Ngrams(Ranking):
     n: int | str | tuple[int, int] = 3  # a length, or a range as "2-5" or (2, 5)
     min_count: int = 1
     top: int = 0
@@ -43,27 +44,33 @@ class Ngrams:
     def schema(self, _texts: Texts) -> pa.Schema:
         return ngrams.SCHEMA
 
-    def plan(self, documents: Flow[Documents], texts: Texts) -> Flow[pa.RecordBatch]:
-        shards, layout = shard(documents, texts)
-        bands = branches.bands(*self.lengths())
-        found = shards.map(partial(send_substrings, texts, bands, True), layout).regroup(
-            partial(self._count, texts, bands, documents.engine.memory)
+    def gram_lengths(self, _texts: Texts) -> list[int]:
+        return []
+
+    def plan(self, corpus: Sharded) -> Flow[pa.RecordBatch]:
+        shards, layout, texts, engine = corpus
+        sent = shards.map(
+            partial(send_substrings, texts, branches.bands(*self.lengths()), True), layout
         )
+        found = sent.regroup(_receive).map(partial(self._count, texts, engine.memory), layout)
         return best(found, self.order, self.top)
 
     def _count(
-        self,
-        texts: Texts,
-        bands: list[tuple[int, int]],
-        memory: int,
-        partition: int,
-        parcels: Iterable[pa.RecordBatch],
+        self, texts: Texts, memory: int, received: tuple[int, list[Branches]], layout: list[Layout]
     ) -> Iterator[pa.RecordBatch]:
-        trie = Trie(list(opened(parcels)), texts.reading.separator, singles=self.min_count == 1)
+        (partition, shards), bands = received, branches.bands(*self.lengths())
+        trie = Trie(shards, texts.reading.separator, singles=self.min_count == 1)
         shortest, _ = bands[partition % len(bands)]
-        found = ngrams.ngrams(trie, shortest, self.min_count, self.top, memory // 2)
+        budget = partition_budget(texts, memory, self.top, layout[0])
+        found = ngrams.ngrams(trie, shortest, self.min_count, self.top, budget)
         if len(found):
             yield found
+
+
+def _receive(
+    partition: int, parcels: Iterable[pa.RecordBatch]
+) -> Iterator[tuple[int, list[Branches]]]:
+    yield partition, list(opened(parcels))
 
 
 def send_substrings(

@@ -10,7 +10,7 @@ from motherlode.sketches.text import runs
 from motherlode.transforms.dataflow import Flow
 from motherlode.transforms.plans.text.marks import Marked, mark
 from motherlode.transforms.plans.text.parcels import Parcel, opened, parcel
-from motherlode.transforms.plans.text.shards import Layout, Shard, Texts
+from motherlode.transforms.plans.text.shards import Layout, Shard, Sharded, Texts
 
 
 class Opened(NamedTuple):
@@ -18,11 +18,11 @@ class Opened(NamedTuple):
     openings: runs.Openings
 
 
-def find_openings(
-    shards: Flow[Shard], layout: Flow[Layout], texts: Texts, length: int, min_count: int
-) -> Flow[Opened]:
-    marked = mark(shards, layout, texts, length, min_count)
-    answers = marked.map(partial(_send_rungs, texts, length), layout).regroup(_answer_rungs)
+def find_openings(corpus: Sharded, length: int, min_count: int) -> Flow[Opened]:
+    marked = mark(corpus, length, min_count)
+    answers = marked.map(partial(_send_rungs, corpus.texts, length), corpus.layout).regroup(
+        _answer_rungs
+    )
     return answers.regroup(partial(_shorten, length))
 
 

@@ -1,15 +1,40 @@
-"""The best rows of all partitions."""
+"""What the analyses that answer with ranked rows share."""
 
-from collections.abc import Iterable, Iterator
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from functools import partial
+from typing import ClassVar
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from motherlode.sketches.text.trie import BYTES_PER_ROW, check_budget
+from motherlode.sketches.text.trie import check_budget
 from motherlode.transforms.dataflow import Flow
+from motherlode.transforms.plans.text.shards import Documents, Layout, Sharded, Texts, shard
 
 Order = list[tuple[str, str]]
+
+
+class Ranking(ABC):
+    order: ClassVar[Order]
+
+    @abstractmethod
+    def schema(self, texts: Texts) -> pa.Schema: ...
+
+    @abstractmethod
+    def gram_lengths(self, texts: Texts) -> list[int]:
+        """Those of the grams that the plan deals out to partitions."""
+
+    @abstractmethod
+    def plan(self, corpus: Sharded) -> Flow[pa.RecordBatch]:
+        """The rows, in no particular order."""
+
+    def collect(self, documents: Flow[Documents], texts: Texts) -> tuple[pa.Table, int]:
+        """The rows in order, and the number of documents."""
+        corpus = shard(documents, texts, self.gram_lengths(texts))
+        together = corpus.layout.map(partial(_with_count, corpus.engine.memory), self.plan(corpus))
+        ((batches, count),) = together.collect()
+        return pa.Table.from_batches(batches, self.schema(texts)).sort_by(self.order), count
 
 
 def best(found: Flow[pa.RecordBatch], order: Order, top: int) -> Flow[pa.RecordBatch]:
@@ -19,16 +44,17 @@ def best(found: Flow[pa.RecordBatch], order: Order, top: int) -> Flow[pa.RecordB
     return found.map(partial(_leading_of_one, order, top)).gather(partial(_leading, order, top))
 
 
-def ranked(
-    batches: Iterable[pa.RecordBatch], schema: pa.Schema, order: Order, budget: int
-) -> pa.Table:
-    """All rows in order, in one place. It stops as soon as they are too many."""
-    held, size = [], 0
-    for batch in batches:
-        held.append(batch)
-        size += max(batch.nbytes, BYTES_PER_ROW * len(batch))
-        check_budget(size, budget)
-    return pa.Table.from_batches(held, schema).sort_by(order)
+def partition_budget(texts: Texts, memory: int, top: int, layout: Layout) -> int:
+    """The bytes that one partition may answer with, so that too many are refused early."""
+    shares = layout.partitions if texts.is_collected and not top else 1
+    return min(memory // 2, 2 * memory // shares)
+
+
+def _with_count(
+    memory: int, layout: Layout, batches: list[pa.RecordBatch]
+) -> Iterator[tuple[list[pa.RecordBatch], int]]:
+    check_budget(sum(batch.nbytes for batch in batches), memory // 2)
+    yield batches, layout.rows
 
 
 def _leading(order: Order, top: int, batches: list[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:

@@ -12,14 +12,14 @@ from motherlode.sketches.text.repeats import Origin, Wanted
 from motherlode.transforms.dataflow import Flow
 from motherlode.transforms.plans.text.openings import Opened, find_openings
 from motherlode.transforms.plans.text.parcels import Parcel, opened, parcel
-from motherlode.transforms.plans.text.ranking import Order, best
-from motherlode.transforms.plans.text.shards import Documents, Layout, Shard, Texts, at_least, shard
+from motherlode.transforms.plans.text.ranking import Order, Ranking, best, partition_budget
+from motherlode.transforms.plans.text.shards import Layout, Sharded, Texts, at_least
 
 Partition = tuple[list[branches.Branches], list[Origin]]
 
 
 @dataclass(frozen=True)
-class Repeats:
+class Repeats(Ranking):
     min_length: int = 50
     min_count: int = 2
     top: int = 100
@@ -33,26 +33,27 @@ class Repeats:
     def schema(self, texts: Texts) -> pa.Schema:
         return repeats.schema(texts.reading, texts.against)
 
-    def plan(self, documents: Flow[Documents], texts: Texts) -> Flow[pa.RecordBatch]:
-        shards, layout = shard(documents, texts, self.min_length)
-        wanted = Wanted(self.min_length, self.min_count, self.top, texts.against)
-        found = trie_partitions(shards, layout, texts, self.min_length, self.min_count).map(
-            partial(maximal_repeats, texts, documents.engine.memory, wanted)
+    def gram_lengths(self, _texts: Texts) -> list[int]:
+        return [self.min_length]
+
+    def plan(self, corpus: Sharded) -> Flow[pa.RecordBatch]:
+        wanted = Wanted(self.min_length, self.min_count, self.top, corpus.texts.against)
+        found = trie_partitions(corpus, self.min_length, self.min_count).map(
+            partial(maximal_repeats, corpus.texts, corpus.engine.memory, wanted), corpus.layout
         )
         return best(found, self.order, self.top)
 
 
-def trie_partitions(
-    shards: Flow[Shard], layout: Flow[Layout], texts: Texts, length: int, min_count: int
-) -> Flow[Partition]:
-    openings = find_openings(shards, layout, texts, length, min_count)
-    return openings.map(partial(_send_branches, length), layout).regroup(_receive_branches)
+def trie_partitions(corpus: Sharded, length: int, min_count: int) -> Flow[Partition]:
+    openings = find_openings(corpus, length, min_count)
+    return openings.map(partial(_send_branches, length), corpus.layout).regroup(_receive_branches)
 
 
 def maximal_repeats(
-    texts: Texts, memory: int, wanted: Wanted, partition: Partition
+    texts: Texts, memory: int, wanted: Wanted, partition: Partition, layout: list[Layout]
 ) -> Iterator[pa.RecordBatch]:
-    found = repeats.maximal_repeats(*partition, texts.reading, wanted, memory // 2)
+    budget = partition_budget(texts, memory, wanted.top, layout[0])
+    found = repeats.maximal_repeats(*partition, texts.reading, wanted, budget)
     if len(found):
         yield found
 

@@ -1,7 +1,7 @@
 """Documents into shards. A first pass measures them, so that shard sizes follow from the memory."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import pairwise
@@ -16,12 +16,12 @@ from motherlode.sketches.errors import InputError
 from motherlode.sketches.kernel import Array
 from motherlode.sketches.text import minimizers, units
 from motherlode.sketches.text.corpus import MOST_BYTES, Corpus, Reading, as_documents
-from motherlode.transforms.dataflow import Flow
+from motherlode.transforms.dataflow import Engine, Flow
 from motherlode.transforms.plans.text.parcels import Parcel, opened, parcel
 
 _MEMORY_PER_SHARD_BYTE = 64  # the most that any step needs
 _MEMORY_PER_DOCUMENT_BYTE = 16  # what a long document needs, unless it is nearly all repeats
-_SMALLEST_SHARD, _CACHED_SHARD = 1 << 20, 1 << 22
+_SMALLEST_SHARD, _CACHED_SHARD, _LARGEST_SHARD = 1 << 20, 1 << 22, 1 << 26
 _FEW_SHARDS = 64  # up to so many stay small for the cache; then they grow, to send fewer parcels
 
 
@@ -42,6 +42,7 @@ class Texts:
     reading: Reading = field(default_factory=Reading)
     shards: int | None = None
     against: bool = False
+    is_collected: bool = False  # the whole answer must fit in one worker's memory
 
     def __post_init__(self) -> None:
         if self.shards is not None:
@@ -63,7 +64,7 @@ class _Measure(NamedTuple):
     is_reference: bool
     rows: int
     size: int
-    sample: tuple[Array, Array] | None
+    samples: dict[int, tuple[Array, Array]]  # by gram length
 
 
 class _Place(NamedTuple):
@@ -75,9 +76,20 @@ class _Place(NamedTuple):
 
 class Layout(NamedTuple):
     places: dict[tuple[Any, ...], _Place]
+    rows: int  # of the input
     size: int  # bytes of text
     partitions: int
-    common: Array  # the k-grams that would overload a partition
+    common: dict[int, Array]  # by gram length: the k-grams that would overload a partition
+
+
+class Sharded(NamedTuple):
+    shards: Flow[Shard]
+    layout: Flow[Layout]
+    texts: Texts
+    engine: Engine
+
+    def when(self, gate: Flow[Any]) -> "Sharded":
+        return self._replace(shards=self.shards.when(gate))
 
 
 def at_least(least: float, **options: float) -> None:
@@ -86,27 +98,35 @@ def at_least(least: float, **options: float) -> None:
             raise InputError(f"{name.replace('_', '-')} must be at least {least}, not {value}")
 
 
-def piece_bytes(memory: int) -> int:
-    """How much text a source should put in each `Documents`."""
-    return min(memory // _MEMORY_PER_SHARD_BYTE, 1 << 26)
+def shard_bytes(size: int, memory: int, workers: int) -> int:
+    """How much of so much text a shard should hold. A source does well to deliver it so."""
+    for_workers = max(size // (2 * workers), _SMALLEST_SHARD)
+    for_speed = max(size // _FEW_SHARDS, _CACHED_SHARD)
+    return max(min(for_workers, for_speed, memory // _MEMORY_PER_SHARD_BYTE, _LARGEST_SHARD), 1)
 
 
-def shard(
-    documents: Flow[Documents], texts: Texts, length: int = 0
-) -> tuple[Flow[Shard], Flow[Layout]]:
-    """The shards and their layout. `length` is that of the grams to be dealt out, if any are."""
+def shard(documents: Flow[Documents], texts: Texts, lengths: Sequence[int] = ()) -> Sharded:
+    """`lengths` are those of the grams that will be dealt out."""
     engine = documents.engine
-    layout = documents.map(partial(_measure, texts, length, engine.memory)).gather(
-        partial(_lay_out, texts, length, engine.memory, engine.workers)
+    layout = documents.map(partial(_measure, texts, lengths, engine.memory)).gather(
+        partial(_lay_out, texts, lengths, engine.memory, engine.workers)
     )
     shards = documents.map(partial(_cut, texts), layout)
-    return (shards.map(to_own_number).regroup(join) if texts.shards else shards), layout
+    if texts.shards:
+        shards = shards.map(to_own_number).regroup(join)
+    return Sharded(shards, layout, texts, engine)
 
 
 def join(number: int, parts: Iterable[pa.RecordBatch]) -> Iterator[Shard]:
     """Consecutive shards as one."""
     shards = sorted(opened(parts), key=lambda shard: shard.first_row)
-    yield shards[0]._replace(number=number, rows=pa.concat_batches([part.rows for part in shards]))
+    yield shards[0]._replace(number=number, rows=one_batch([part.rows for part in shards]))
+
+
+def one_batch(batches: Sequence[pa.RecordBatch]) -> pa.RecordBatch:
+    """Their types may differ as far as inferred ones do: null in one and text in another, say."""
+    tables = [pa.Table.from_batches([batch]) for batch in batches]
+    return pa.concat_batches(pa.concat_tables(tables, promote_options="permissive").to_batches())
 
 
 def _sizes(documents: Documents, texts: Texts) -> Array:
@@ -114,15 +134,17 @@ def _sizes(documents: Documents, texts: Texts) -> Array:
     return (np.diff(offsets) + 1) * (1 + texts.reading.both_strands)
 
 
-def _measure(texts: Texts, length: int, memory: int, documents: Documents) -> Iterator[_Measure]:
+def _measure(
+    texts: Texts, lengths: Sequence[int], memory: int, documents: Documents
+) -> Iterator[_Measure]:
     if not len(documents.rows):
         return
-    sizes, sample = _sizes(documents, texts), None
+    sizes = _sizes(documents, texts)
     if sizes.max() > min(memory // _MEMORY_PER_DOCUMENT_BYTE, MOST_BYTES):
         raise InputError(_too_large(documents.rows, texts, sizes))
-    if length:
-        sample = minimizers.sample_common(Corpus(documents.rows[texts.text], texts.reading), length)
-    yield _Measure(documents.order, documents.is_reference, len(sizes), int(sizes.sum()), sample)
+    corpus = Corpus(documents.rows[texts.text], texts.reading) if lengths else None
+    samples = {n: minimizers.sample_common(corpus, n) for n in lengths if corpus}
+    yield _Measure(documents.order, documents.is_reference, len(sizes), int(sizes.sum()), samples)
 
 
 def _too_large(rows: pa.RecordBatch, texts: Texts, sizes: Array) -> str:
@@ -138,13 +160,10 @@ def _too_large(rows: pa.RecordBatch, texts: Texts, sizes: Array) -> str:
 
 
 def _lay_out(
-    texts: Texts, length: int, memory: int, workers: int, measures: list[_Measure]
+    texts: Texts, lengths: Sequence[int], memory: int, workers: int, measures: list[_Measure]
 ) -> Iterator[Layout]:
     size = sum(measure.size for measure in measures)
-    shard_size = min(
-        max(size // (2 * workers), _SMALLEST_SHARD), max(size // _FEW_SHARDS, _CACHED_SHARD)
-    )
-    shard_size = max(min(shard_size, memory // _MEMORY_PER_SHARD_BYTE), 1)
+    shard_size = shard_bytes(size, memory, workers)
     if texts.shards:
         shard_size = max(math.ceil(size / texts.shards), 1)
     places, first_shard = {}, 0
@@ -155,15 +174,18 @@ def _lay_out(
             if texts.shards:
                 places[key] = _Place(row, first_shard, byte, shard_size)
             else:
-                count = math.ceil(measure.size / shard_size)
+                count = max(round(measure.size / shard_size), 1)
                 places[key] = _Place(row, first_shard, 0, math.ceil(measure.size / count))
                 first_shard += count
             row, byte = row + measure.rows, byte + measure.size
         first_shard += texts.shards or 0
     partitions = max(math.ceil(size / shard_size), 1)
-    samples = [measure.sample for measure in measures if measure.sample]
-    common = minimizers.common_table(samples if partitions > 1 else [], shard_size / max(length, 1))
-    yield Layout(places, size, partitions, common)
+    sampled = measures if partitions > 1 else []
+    common = {
+        n: minimizers.common_table([measure.samples[n] for measure in sampled], shard_size / n)
+        for n in lengths
+    }
+    yield Layout(places, row, size, partitions, common)
 
 
 def _cut(texts: Texts, documents: Documents, layout: list[Layout]) -> Iterator[Shard]:

@@ -17,15 +17,14 @@ from motherlode.transforms.dataflow import Flow
 from motherlode.transforms.plans.text.ngrams import send_substrings
 from motherlode.transforms.plans.text.openings import Opened, find_openings
 from motherlode.transforms.plans.text.parcels import Parcel, opened, parcel
-from motherlode.transforms.plans.text.ranking import Order
+from motherlode.transforms.plans.text.ranking import Order, Ranking
 from motherlode.transforms.plans.text.shards import (
-    Documents,
     Layout,
     Shard,
+    Sharded,
     Texts,
     at_least,
     join,
-    shard,
 )
 
 _LONG = {"char": 32, "word": 8, "line": 2}  # from here on, most substrings occur once
@@ -33,7 +32,7 @@ _MEMORY_PER_BYTE = 16  # of one suffix array with its LCP array and the text
 
 
 @dataclass(frozen=True)
-class Spectrum:
+class Spectrum(Ranking):
     min_length: int = 1
     order: ClassVar[Order] = [("spike", "descending"), ("frequency", "ascending")]
 
@@ -43,19 +42,15 @@ class Spectrum:
     def schema(self, _texts: Texts) -> pa.Schema:
         return spectrum.SCHEMA
 
-    def long(self, texts: Texts) -> int:
-        return max(self.min_length, _LONG[texts.reading.unit])
+    def gram_lengths(self, texts: Texts) -> list[int]:
+        return [max(self.min_length, _LONG[texts.reading.unit])]
 
-    def plan(self, documents: Flow[Documents], texts: Texts) -> Flow[pa.RecordBatch]:
-        return self.of_shards(*shard(documents, texts, self.long(texts)), texts)
-
-    def of_shards(
-        self, shards: Flow[Shard], layout: Flow[Layout], texts: Texts
-    ) -> Flow[pa.RecordBatch]:
-        memory, long = shards.engine.memory, self.long(texts)
-        together = shards.when(layout.map(partial(self._if_whole, texts, memory, True)))
-        apart = shards.when(layout.map(partial(self._if_whole, texts, memory, False)))
-        openings = find_openings(apart, layout, texts, long, 2)
+    def plan(self, corpus: Sharded) -> Flow[pa.RecordBatch]:
+        shards, layout, texts, engine = corpus
+        (long,), is_whole = self.gram_lengths(texts), partial(self._if_whole, texts, engine.memory)
+        together = shards.when(layout.map(partial(is_whole, True)))
+        apart = shards.when(layout.map(partial(is_whole, False)))
+        openings = find_openings(corpus._replace(shards=apart), long, 2)
         tallies = [
             together.map(_to_one_shard).regroup(join).map(partial(self._tally_whole, texts)),
             apart.map(partial(self._count_occurrences, texts)),
@@ -66,7 +61,7 @@ class Spectrum:
         if bands := branches.bands(self.min_length, long - 1):
             short = apart.map(partial(send_substrings, texts, bands, False), layout)
             tallies.append(short.regroup(partial(_tally_tries, texts, [(n, 0) for n, _ in bands])))
-        return tallies[0].regroup(_add_up, *tallies[1:])
+        return engine.regroup(tallies, _add_up)
 
     def _if_whole(self, texts: Texts, memory: int, wanted: bool, layout: Layout) -> Iterator[bool]:
         fits = layout.size <= min(memory // _MEMORY_PER_BYTE, MOST_BYTES // 2)

@@ -3,19 +3,26 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from motherlode.sketches import items
 from motherlode.sketches.errors import InputError
 from motherlode.sketches.text import arrays, cuts, grams
 from motherlode.sketches.text.corpus import characters_between
 from motherlode.transforms.dataflow import Flow
 from motherlode.transforms.plans.text.marks import Marked, mark
-from motherlode.transforms.plans.text.shards import Documents, Texts, at_least, shard
+from motherlode.transforms.plans.text.shards import Sharded, Texts, at_least
 
 REMOVED = "removed"
+
+
+class Stripped(NamedTuple):
+    first_row: int  # orders the shards
+    rows: pa.RecordBatch
 
 
 @dataclass(frozen=True)
@@ -34,18 +41,17 @@ class Strip:
             raise InputError(f"drop-above is a share from 0 to 1, not {self.drop_above}")
 
     def schema(self, rows: pa.Schema) -> pa.Schema:
-        names = [f"item_{name}" if name == REMOVED else name for name in rows.names]
-        while len(set(names)) < len(names) and REMOVED in rows.names:  # stripped a third time
-            names[rows.names.index(REMOVED)] = f"item_{names[rows.names.index(REMOVED)]}"
+        names = items.result_names(rows.names, [REMOVED])
         fields = [column.with_name(name) for column, name in zip(rows, names, strict=True)]
         return pa.schema([*fields, (REMOVED, pa.int64())])
 
-    def plan(self, documents: Flow[Documents], texts: Texts) -> Flow["Stripped"]:
-        shards, layout = shard(documents, texts, self.min_length)
-        marked = mark(shards, layout, texts, self.min_length, self.min_count)
-        return marked.map(partial(self._cut, texts))
+    def gram_lengths(self, _texts: Texts) -> list[int]:
+        return [self.min_length]
 
-    def _cut(self, texts: Texts, marked: Marked) -> Iterator["Stripped"]:
+    def plan(self, corpus: Sharded) -> Flow[Stripped]:
+        return mark(corpus, self.min_length, self.min_count).map(partial(self._cut, corpus.texts))
+
+    def _cut(self, texts: Texts, marked: Marked) -> Iterator[Stripped]:
         (_, first_row, is_reference, rows), corpus, marks = marked
         if is_reference:
             return
@@ -61,16 +67,7 @@ class Strip:
             lengths = characters_between(corpus.source, corpus.offsets[:-1], corpus.offsets[1:])
             shares = removed / np.maximum(lengths, 1)
             cut = cut.take(arrays.integers(np.flatnonzero(shares <= self.drop_above)))
-        yield Stripped(first_row, first_row + len(rows), cut)
-
-
-@dataclass(frozen=True)
-class Stripped:
-    """What is left of the input's rows from `first_row` up to `stop_row`."""
-
-    first_row: int
-    stop_row: int
-    rows: pa.RecordBatch
+        yield Stripped(first_row, cut)
 
 
 def _like(original: pa.Array, texts: pa.Array) -> pa.Array:

@@ -1,7 +1,7 @@
 """Templates: the spectrum's spikes, then the maximal repeats that have those frequencies."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import ClassVar
 
@@ -12,16 +12,16 @@ from motherlode.sketches.text.repeats import Wanted
 from motherlode.sketches.text.templates import Spikes
 from motherlode.transforms.dataflow import Flow
 from motherlode.transforms.partition import partition_rows
-from motherlode.transforms.plans.text.ranking import Order
+from motherlode.transforms.plans.text.ranking import Order, Ranking
 from motherlode.transforms.plans.text.repeats import Partition, maximal_repeats, trie_partitions
-from motherlode.transforms.plans.text.shards import Documents, Layout, Texts, at_least, shard
+from motherlode.transforms.plans.text.shards import Layout, Sharded, Texts, at_least
 from motherlode.transforms.plans.text.spectrum import Spectrum
 
 _SHORTEST_PART = {"char": 12, "word": 2, "line": 1}
 
 
 @dataclass(frozen=True)
-class Templates:
+class Templates(Ranking):
     min_length: int | None = None  # of a part
     min_spike: float = 4.0
     order: ClassVar[Order] = [("template", "ascending")]
@@ -36,19 +36,16 @@ class Templates:
     def schema(self, _texts: Texts) -> pa.Schema:
         return templates.SCHEMA
 
-    def plan(self, documents: Flow[Documents], texts: Texts) -> Flow[pa.RecordBatch]:
-        length = self.min_length or _SHORTEST_PART[texts.reading.unit]
-        spikes = Spectrum().plan(documents, texts).gather(self._spikes)
-        shards, layout = shard(documents, texts, length)
-        partitions = trie_partitions(shards.when(spikes), layout, texts, length, 2)
-        return (
-            partitions.map(
-                partial(_deal_parts, texts, documents.engine.memory, length), spikes, layout
-            )
-            .regroup(_join_parts)
-            .map(self._assemble, spikes)
-            .gather(_number)
-        )
+    def gram_lengths(self, texts: Texts) -> list[int]:
+        own = self.min_length or _SHORTEST_PART[texts.reading.unit]
+        return [own, *Spectrum().gram_lengths(texts)]
+
+    def plan(self, corpus: Sharded) -> Flow[pa.RecordBatch]:
+        _, layout, texts, engine = corpus
+        length, spikes = self.gram_lengths(texts)[0], Spectrum().plan(corpus).gather(self._spikes)
+        partitions = trie_partitions(corpus.when(spikes), length, 2)
+        parts = partitions.map(partial(_deal_parts, texts, engine.memory, length), spikes, layout)
+        return parts.regroup(_join_parts).map(self._assemble, spikes).gather(_number)
 
     def _spikes(self, spectra: list[pa.RecordBatch]) -> Iterator[Spikes]:
         for spectrum in spectra:
@@ -68,7 +65,9 @@ def _deal_parts(
     layout: list[Layout],
 ) -> Iterator[tuple[int, pa.RecordBatch]]:
     wanted = Wanted(length, counts=spikes[0].frequencies)
-    for parts in maximal_repeats(texts, memory, wanted, partition):
+    for parts in maximal_repeats(
+        replace(texts, is_collected=False), memory, wanted, partition, layout
+    ):
         yield from partition_rows(parts, ["signature"], layout[0].partitions)
 
 

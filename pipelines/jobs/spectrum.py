@@ -1,0 +1,42 @@
+"""`motherlode spectrum`."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from motherlode.pipelines.job import Answer, job
+from motherlode.pipelines.options import count, option
+from motherlode.pipelines.text_options import TextOptions
+
+if TYPE_CHECKING:
+    from motherlode.pipelines.run import Run
+
+_SHOWN = 20
+
+
+@dataclass(kw_only=True)
+class SpectrumOptions(TextOptions):
+    min_length: int = option(1, "the shortest substring", "N", count)
+
+
+@job(SpectrumOptions)
+def spectrum(options: SpectrumOptions, run: Run) -> Answer:
+    """How many distinct substrings occur exactly f times, for each f. Copies make spikes.
+
+    Natural text gives a smooth curve. `spike` is how many times higher than its neighbours a
+    frequency stands: a spike at 50 means that something long occurs 50 times.
+
+    examples:
+      motherlode spectrum pages/
+      motherlode spectrum posts.parquet --text body --min-length 100 --output spectrum.csv
+    """
+    from motherlode.pipelines.readers.documents import open_documents
+    from motherlode.transforms.plans.text.spectrum import Spectrum
+
+    opened = open_documents(run, options)
+    rows, documents = Spectrum(options.min_length).collect(opened.documents, opened.texts)
+    finding = f"{len(rows):,} {'frequency' if len(rows) == 1 else 'frequencies'}"
+    if rows and rows["spike"][0].as_py() > 1:
+        finding += f", with the highest spike at {rows['frequency'][0].as_py():,}"
+    return Answer(rows, documents, opened.found(finding), for_people=lambda: rows.slice(0, _SHOWN))

@@ -1,0 +1,71 @@
+"""`motherlode templates`."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from motherlode.pipelines.job import Answer, counted, job
+from motherlode.pipelines.options import count, option
+from motherlode.pipelines.text_options import TextOptions
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from motherlode.pipelines.run import Run
+
+_SHOWN, _PARTS_SHOWN = 20, 30
+
+
+def _height(value: Any) -> float:
+    if not str(value).replace(".", "", 1).isdecimal():
+        raise ValueError("a number from 1 up")
+    return float(value)
+
+
+@dataclass(kw_only=True)
+class TemplatesOptions(TextOptions):
+    min_length: int | None = option(
+        None, "the shortest part (default: 12 characters, 2 words or 1 line)", "N", count
+    )
+    min_spike: float = option(
+        4.0, "how far a template must stand out of the spectrum", "X", _height
+    )
+
+
+@job(TemplatesOptions)
+def templates(options: TemplatesOptions, run: Run) -> Answer:
+    """The fixed text that sets of documents share, part by part and in order.
+
+    It needs no examples and no options. Several templates and unrelated documents may be mixed.
+
+    examples:
+      motherlode templates pages/
+      motherlode templates mail.jsonl.gz --id id --output templates.jsonl
+    """
+    from motherlode.pipelines.readers.documents import open_documents
+    from motherlode.transforms.plans.text.templates import Templates
+
+    analysis = Templates(options.min_length, options.min_spike)
+    opened = open_documents(run, options)
+    rows, documents = analysis.collect(opened.documents, opened.texts)
+    finding = opened.found(counted(len(rows), "template"))
+    return Answer(rows, documents, finding, labels=1, for_people=partial(_by_part, rows))
+
+
+def _by_part(rows: pa.Table) -> pa.Table:
+    import pyarrow as pa
+
+    from motherlode.pipelines.writers.passages import shortened
+
+    numbers = ["template", "frequency", "documents"]
+    columns: dict[str, list[Any]] = {name: [] for name in [*numbers, "part"]}
+    for row in rows.slice(0, _SHOWN).to_pylist():
+        parts = [shortened(part) for part in row["parts"][:_PARTS_SHOWN]]
+        if more := len(row["parts"]) - len(parts):
+            parts.append(f"(and {counted(more, 'more part')})")
+        columns["part"] += parts
+        for name in numbers:
+            columns[name] += [row[name]] * len(parts)
+    return pa.table(columns)

@@ -1,0 +1,244 @@
+"""A text job's inputs as documents: which format, which columns, and pieces of a shard's size."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from motherlode.pipelines.readers.delimited import Lines
+from motherlode.pipelines.readers.fasta import Fasta
+from motherlode.pipelines.readers.files import File
+from motherlode.pipelines.readers.formats import BY_SUFFIX
+from motherlode.pipelines.readers.json_lines import JsonLines
+from motherlode.pipelines.readers.layout import loosely
+from motherlode.pipelines.readers.reader import Reader
+from motherlode.pipelines.readers.source import Source, Split
+from motherlode.pipelines.readers.tables import TableLayout
+from motherlode.pipelines.readers.verbatim import AFTER, BEFORE, EVERY_LINE, WHOLE_JSON
+from motherlode.pipelines.readers.whole_files import WholeFile
+from motherlode.pipelines.run import Run
+from motherlode.pipelines.text_options import AgainstOptions, TextOptions
+from motherlode.sketches import items
+from motherlode.sketches.errors import InputError
+from motherlode.sketches.text import arrays
+from motherlode.sketches.text.corpus import Reading
+from motherlode.transforms.dataflow import Flow
+from motherlode.transforms.plans.text.shards import Documents, Texts, shard_bytes
+
+FILE = "\x01file"  # a column that no file has: the number of the file that a row came from
+_EXPANSION = 3  # a guess at how much larger compressed text is when read
+
+
+class Opened(NamedTuple):
+    documents: Flow[Documents]
+    texts: Texts
+    source: Source
+    schema: pa.Schema
+
+    @property
+    def noun(self) -> str:
+        """What a document is, for the closing line."""
+        nouns = {WholeFile: "file", Lines: "line", Fasta: "sequence"}
+        return next((n for kind, n in nouns.items() if isinstance(self.source.first, kind)), "row")
+
+    def found(self, finding: str) -> str:
+        return f"{finding}; each {self.noun} is a document"
+
+
+@dataclass(frozen=True)
+class _Bundle:
+    """Consecutive splits that one worker reads, so that small files share a shard."""
+
+    reader: Reader
+    splits: Sequence[tuple[int, Split]]  # each with its file's number
+    schema: pa.Schema  # the reader's first columns, by the names that the plan knows
+    is_reference: bool
+    size: int
+
+    def read(self) -> Iterator[Documents]:
+        held: list[pa.RecordBatch] = []
+        files, size, count = [], 0, 0
+        for file, split in self.splits:
+            for piece in self.reader.pieces(split):
+                for batch in self.reader.batches(piece):
+                    held.append(self._conformed(batch, split.file))
+                    files.append(file)
+                    size += held[-1].nbytes
+                if size >= self.size:
+                    yield self._joined(held, files, count)
+                    held, files, size, count = [], [], 0, count + 1
+        if held:
+            yield self._joined(held, files, count)
+
+    def _conformed(self, batch: pa.RecordBatch, file: File) -> pa.RecordBatch:
+        kinds = self.reader.schema.types[: batch.num_columns]
+        try:
+            if batch.schema.types != kinds:
+                return batch.cast(pa.schema(zip(batch.schema.names, kinds, strict=True)))
+        except pa.ArrowException as error:
+            first = self.reader.first_name
+            raise InputError(
+                f"the types in {file.name} differ from those in {first}: {error}"
+            ) from None
+        return batch
+
+    def _joined(self, held: list[pa.RecordBatch], files: list[int], count: int) -> Documents:
+        rows = pa.concat_batches(held) if len(held) > 1 else held[0]
+        columns = rows.columns
+        if FILE in self.schema.names:
+            columns.append(arrays.integers(np.repeat(files, [len(batch) for batch in held])))
+        columns += columns[: len(self.schema) - len(columns)]  # the text may be its own id
+        order = self.splits[0][1].number, count
+        return Documents(order, pa.record_batch(columns, self.schema), self.is_reference)
+
+
+def open_documents(run: Run, options: TextOptions, whole_rows: bool = False) -> Opened:
+    """With `whole_rows`, all that is needed to write the rows again; else text and ids only."""
+    source, text = _open(run, run.given, run.inputs, options.text, whole_rows)
+    label = _id_column(source, options.id)
+    if whole_rows:
+        columns = _all_columns(source, text)
+        names, label = [*columns, FILE], label if label in columns else None
+    else:
+        columns, names = [text, *filter(None, [label])], ["text", "id"][: 1 + bool(label)]
+        text, label = "text", label and "id"
+    bundles = _bundles(run, source, columns, names, False)
+    has_reference = False
+    if isinstance(options, AgainstOptions) and options.against is not None:
+        has_reference, inputs = True, run.find(options.against)
+        other, its_text = _open(
+            run, options.against, inputs, options.against_text, False, options.text
+        )
+        has_label = options.id and loosely(options.id) in map(loosely, other.first.columns)
+        its_label = None if whole_rows else _id_column(other, options.id if has_label else None)
+        its_columns = [its_text, *filter(None, [its_label])]
+        bundles += _bundles(run, other, its_columns, [text, "id"][: len(its_columns)], True)
+    reading = Reading(options.unit, options.both_strands)
+    texts = Texts(text, label if whole_rows else "id", reading, options.shards, has_reference, True)
+    return Opened(run.engine.spread(bundles).map(_Bundle.read), texts, source, bundles[0].schema)
+
+
+def _open(
+    run: Run,
+    given: Any,
+    inputs: list[File] | pa.Table,
+    text: str | None,
+    whole_rows: bool,
+    likely_text: str | None = None,
+) -> tuple[Source, str]:
+    kind = None
+    if isinstance(inputs, list):
+        inputs = [file if file.size is not None else _saved(run, file) for file in inputs]
+        is_own = given is run.given or not any(file.suffix in BY_SUFFIX for file in inputs)
+        kind = (is_own and run.options.format) or _format(run, given, inputs, text or likely_text)
+    source = run.open([text] if text else [], inputs, kind)
+    if isinstance(source.first, Lines):
+        source = run.open([], inputs, EVERY_LINE)
+    elif isinstance(source.first, JsonLines) and whole_rows:
+        source = run.open([], inputs, WHOLE_JSON)
+    text = _text_column(source, text, likely_text)
+    if (kind := source.schema([text]).types[0]) != pa.null() and items.kept_type(
+        kind
+    ) != pa.string():
+        raise InputError(f'the column "{text}" of {source.first.file.name} holds {kind}, not text')
+    return source, text
+
+
+def _saved(run: Run, pipe: File) -> File:
+    """A pipe's bytes in a file, since the jobs read their input more than once."""
+    copy = run.enter_context(tempfile.NamedTemporaryFile(prefix="motherlode-", buffering=0))  # noqa: SIM115
+    try:
+        with pipe.open() as source, open(copy.name, "wb") as sink:
+            shutil.copyfileobj(source, sink)
+    except OSError as error:
+        raise InputError(
+            f"cannot keep {pipe.name} in {tempfile.gettempdir()}: {error.strerror}"
+        ) from error
+    return replace(pipe, path=copy.name, size=os.path.getsize(copy.name))
+
+
+def given_folders(given: Any) -> list[str]:
+    paths = [given] if isinstance(given, str | os.PathLike) else given
+    return [path for path in map(os.path.expanduser, paths) if os.path.isdir(path)]
+
+
+def _format(run: Run, given: Any, files: list[File], text: str | None) -> str | None:
+    """`files` for whatever is not a table, a log, or a single plain text."""
+    tables = [file for file in files if file.suffix in BY_SUFFIX]
+    if len(tables) == len(files):
+        formats = {BY_SUFFIX[file.suffix] for file in files}
+        return formats.pop() if len(formats) == 1 else None
+    options = run.options
+    if text or options.names or options.delimiter or all(file.suffix == ".log" for file in files):
+        return None
+    if 2 * sum(file.size or 0 for file in tables) > sum(file.size or 0 for file in files):
+        other = next(file for file in files if file.suffix not in BY_SUFFIX)
+        raise InputError(
+            f"{tables[0].name} is a table and {other.name} is not; name only the tables, "
+            "or give --format files to take each file as one document"
+        )
+    is_alone = len(files) == 1 and not given_folders(given)
+    return None if is_alone and files[0].suffix in ("", ".txt") else "files"
+
+
+def _text_column(source: Source, wanted: str | None, likely: str | None) -> str:
+    first = source.first
+    if not first.columns:
+        return wanted or "text"
+    known = [
+        name for name in (likely, "text") if name and loosely(name) in map(loosely, first.columns)
+    ]
+    if name := wanted or next(iter(known), None):
+        return first.spelling(name)
+    if len(first.columns) == 1:
+        return first.columns[0]
+    listed = ", ".join(first.columns[:30])
+    raise InputError(f"say which column holds the text with --text; {first.file.name} has {listed}")
+
+
+def _id_column(source: Source, wanted: str | None) -> str | None:
+    if not wanted:
+        return "id" if isinstance(source.first, WholeFile | Fasta) else None
+    items.family(wanted, source.schema([wanted]).types[0])
+    return source.first.spelling(wanted) if source.first.columns else wanted
+
+
+def _all_columns(source: Source, text: str) -> list[str]:
+    first = source.first
+    if isinstance(first, JsonLines):
+        return [text, BEFORE, AFTER]
+    columns = first.schema.names if isinstance(first, TableLayout) else list(first.types())
+    if first.columns and text not in columns:
+        raise InputError(f'"{text}" lies inside another column; only a top-level one can be cut')
+    return columns if first.columns else [text]
+
+
+def _bundles(
+    run: Run, source: Source, columns: list[str], names: list[str], is_reference: bool
+) -> list[_Bundle]:
+    reader, engine = run.reader(source, columns, is_filtered=not is_reference), run.engine
+    kinds = [*(reader.schema.field(name).type for name in columns), pa.int64()]
+    schema = pa.schema(zip(names, kinds, strict=False))
+    sizes = {file: _size_when_read(file) for file in source.files}
+    size = shard_bytes(sum(sizes.values()), engine.memory, engine.workers)
+    numbers = {file: number for number, file in enumerate(source.files)}
+    groups, room = list[list[tuple[int, Split]]](), 0
+    for split in source.splits(reader.schema.names, engine.workers):
+        if room <= 0:
+            groups.append([])
+            room = size
+        # Bad records are filed by split number, so the reference's must differ from the input's.
+        renumbered = split._replace(number=split.number + is_reference * 10**9)
+        groups[-1].append((numbers.get(split.file, 0), renumbered))
+        room -= sizes.get(split.file, size)
+    return [_Bundle(reader, group, schema, is_reference, size) for group in groups]
+
+
+def _size_when_read(file: File) -> int:
+    is_packed = file.compression or BY_SUFFIX.get(file.suffix) == "parquet"
+    return (file.size or 0) * (_EXPANSION if is_packed else 1)

@@ -1,0 +1,148 @@
+"""Stripped rows in the form that they came in: as a table, or as the bytes of their format."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.json
+
+from motherlode.pipelines.readers.documents import FILE, Opened
+from motherlode.pipelines.readers.verbatim import AFTER, BEFORE
+from motherlode.pipelines.writers.json_lines import join, to_json
+from motherlode.sketches import buffers, items
+from motherlode.sketches.errors import InputError
+from motherlode.transforms.dataflow import Flow
+from motherlode.transforms.plans.text.shards import Layout, Sharded
+from motherlode.transforms.plans.text.strip import REMOVED, Stripped
+
+_TEXT = pa.large_string()
+
+
+class Tally(NamedTuple):
+    kept: int = 0
+    changed: int = 0
+    removed: int = 0
+    read: int = 0
+
+    @classmethod
+    def of(cls, removed: pa.Array) -> "Tally":
+        lost = buffers.values(removed, np.int64)
+        return cls(len(lost), int(np.count_nonzero(lost)), int(lost.sum()))
+
+    @classmethod
+    def total(cls, parts: "list[Tally]", read: int = 0) -> "Tally":
+        return cls(*map(sum, zip(cls(read=read), *parts, strict=True)))
+
+
+@dataclass(frozen=True)
+class Form:
+    text: str
+    schema: pa.Schema  # of the plan's rows
+    old_removed: str | None  # the new name of a JSON field that is called `removed` already
+
+    @classmethod
+    def of(cls, opened: Opened, schema: pa.Schema) -> "Form":
+        columns = opened.source.first.columns
+        renamed = dict(zip(columns, items.result_names(columns, [REMOVED]), strict=True))
+        return cls(renamed.get(opened.texts.text, opened.texts.text), schema, renamed.get(REMOVED))
+
+    def table(self, rows: pa.RecordBatch) -> pa.Table:
+        if BEFORE in rows.schema.names and len(rows):
+            return _parsed(joined_bytes(self.json_lines(rows)))
+        shown = [name for name in rows.schema.names if name not in (BEFORE, AFTER, FILE)]
+        return pa.Table.from_batches([rows.select(shown)])
+
+    def empty_table(self) -> pa.Table:
+        return self.table(pa.RecordBatch.from_pylist([], self.schema))
+
+    def json_lines(self, rows: pa.RecordBatch) -> pa.Array:
+        """A line that was read as JSON keeps every byte outside its text, and gains `removed`."""
+        if BEFORE not in rows.schema.names:
+            return join(to_json(self.table(rows).to_batches()[0].to_struct_array()), "\n")
+        before, after = (self._renamed(rows[name].cast(_TEXT)) for name in (BEFORE, AFTER))
+        text = rows.column(0)
+        if text.null_count:  # such a line is all `before`, and needs no text
+            before, after = (
+                pc.if_else(text.is_valid(), *pair) for pair in ((before, after), (after, before))
+            )
+        quoted = (
+            pc.if_else(text.is_valid(), to_json(text), "") if text.null_count else to_json(text)
+        )
+        rest = pc.utf8_slice_codeunits(pc.ascii_rtrim_whitespace(after), 0, -1)
+        lines = join(before, quoted, rest, f',"{REMOVED}":', rows[REMOVED].cast(_TEXT), "}\n")
+        return pc.replace_substring_regex(lines, r"^\s*\{\s*,", "{") if text.null_count else lines
+
+    def collect(self, stripped: Flow[Stripped], corpus: Sharded) -> tuple[pa.Table, Tally]:
+        """All rows in memory."""
+        budget = corpus.engine.memory
+
+        def in_order(layout: Layout, shards: list[Stripped]) -> Iterator[tuple[pa.Table, Tally]]:
+            kept = [shard.rows for shard in sorted(shards, key=lambda shard: shard.first_row)]
+            tables = [self.table(rows) for rows in kept if len(rows)] or [self.empty_table()]
+            yield (
+                unified(tables),
+                Tally.total([Tally.of(rows[REMOVED]) for rows in kept], layout.rows),
+            )
+
+        def fitting(shard: Stripped, layout: list[Layout]) -> Iterator[Stripped]:
+            if layout[0].size > budget:
+                raise InputError("the result does not fit in --memory; write it with --output")
+            yield shard
+
+        (result,) = corpus.layout.map(in_order, stripped.map(fitting, corpus.layout)).collect()
+        return result
+
+    def _renamed(self, json: pa.Array) -> pa.Array:
+        if not self.old_removed:
+            return json
+        key = rf'([{{,]\s*)"{re.escape(REMOVED)}"(\s*:)'
+        return pc.replace_substring_regex(json, key, rf'\1"{self.old_removed}"\2')
+
+
+def joined_bytes(cells: pa.Array) -> memoryview:
+    offsets, data = buffers.offsets_and_bytes(cells)
+    return (data[offsets[0] : offsets[-1]] if len(cells) else data[:0]).data
+
+
+def unified(tables: list[pa.Table]) -> pa.Table:
+    """Tables whose types were inferred apart as one, with `removed` last."""
+    try:
+        table = pa.concat_tables(tables, promote_options="permissive")
+    except pa.ArrowException as error:
+        raise _no_table(error) from None
+    return table.select(
+        sorted(range(table.num_columns), key=lambda n: table.field(n).name == REMOVED)
+    )
+
+
+def _parsed(lines: memoryview) -> pa.Table:
+    def read(schema: pa.Schema | None) -> pa.Table:
+        whole = pyarrow.json.ReadOptions(use_threads=False, block_size=len(lines) + 1)
+        options = pyarrow.json.ParseOptions(explicit_schema=schema)
+        return pyarrow.json.read_json(pa.BufferReader(pa.py_buffer(lines)), whole, options)
+
+    try:
+        table = read(None)
+        as_written = pa.schema(_dates_as_text(pa.struct(table.schema)))
+        return table if as_written == table.schema else read(as_written)
+    except pa.ArrowException as error:
+        raise _no_table(error) from None
+
+
+def _dates_as_text(kind: pa.DataType) -> pa.DataType:
+    if pa.types.is_struct(kind):
+        return pa.struct([field.with_type(_dates_as_text(field.type)) for field in kind])
+    if pa.types.is_list(kind):
+        return pa.list_(_dates_as_text(kind.value_type))
+    return pa.string() if pa.types.is_timestamp(kind) else kind
+
+
+def _no_table(error: Exception) -> InputError:
+    reason = str(error).partition(" in row")[0]
+    return InputError(
+        f"the rows do not form a table ({reason}); --output NAME.jsonl keeps them as they are"
+    )

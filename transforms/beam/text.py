@@ -1,0 +1,129 @@
+"""The text analyses as Beam transforms."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, replace
+from functools import partial
+from typing import Any
+
+import apache_beam as beam
+import pyarrow as pa
+
+from motherlode.sketches import items
+from motherlode.sketches.errors import InputError
+from motherlode.sketches.text.corpus import Reading
+from motherlode.transforms.beam.engine import BeamEngine
+from motherlode.transforms.dataflow import DEFAULT_MEMORY, Flow
+from motherlode.transforms.plans.text import ngrams, repeats, spectrum, strip, templates
+from motherlode.transforms.plans.text.ordering import in_order
+from motherlode.transforms.plans.text.shards import Texts, shard
+
+
+@beam.typehints.with_input_types(Any)
+@beam.typehints.with_output_types(dict[str, Any])
+class _TextTransform(beam.PTransform):
+    """Takes a bounded PCollection of strings, rows or Arrow batches, and gives dicts.
+
+    A PCollection has no order, so documents are ranked by the column `id`, or without one by a
+    hash of their text. That decides which copy is first, and what `row` counts.
+    """
+
+    analysis: Any
+    takes_reference = keeps_columns = False
+
+    def __init__(
+        self,
+        *,
+        text: str = "text",
+        id: str | None = None,
+        unit: str = "char",
+        both_strands: bool = False,
+        against: beam.PCollection | None = None,
+        shards: int | None = None,
+        memory: int = DEFAULT_MEMORY,
+        **parameters: Any,
+    ) -> None:
+        super().__init__()
+        if against is not None and not self.takes_reference:
+            raise InputError("only Repeats and Strip compare against other text")
+        self._analysis, self._against, self._memory = self.analysis(**parameters), against, memory
+        self._texts = Texts(text, id, Reading(unit, both_strands), shards, against is not None)
+
+    def expand(self, elements: beam.PCollection) -> beam.PCollection:
+        engine, texts = BeamEngine(elements.pipeline, self._memory), self._texts
+        columns = list(dict.fromkeys(filter(None, [texts.text, texts.id])))
+        rows: Flow[pa.RecordBatch] = Flow(
+            engine, elements | "Input" >> _Batches(None if self.keeps_columns else columns, columns)
+        )
+        reference = None
+        if self._against is not None:
+            reference = replace(
+                rows, origin=self._against | "Reference" >> _Batches(columns[:1], columns[:1])
+            )
+        documents = in_order(texts.text, texts.id, rows, reference)
+        found = self._analysis.plan(shard(documents, texts, self._analysis.gram_lengths(texts)))
+        return engine.elements(found.map(_as_dicts), dict[str, Any])
+
+    def display_data(self) -> dict[str, Any]:
+        given = asdict(self._analysis) | asdict(self._texts.reading)
+        return {"text": self._texts.text, **{k: str(v) for k, v in given.items() if v is not None}}
+
+
+class Repeats(_TextTransform):
+    """Maximal repeats. Also takes `min_length`, `min_count`, `top` and `against`."""
+
+    analysis, takes_reference = repeats.Repeats, True
+
+
+class Spectrum(_TextTransform):
+    """The number of distinct substrings at each frequency. Also takes `min_length`."""
+
+    analysis = spectrum.Spectrum
+
+
+class Templates(_TextTransform):
+    """The fixed text that sets of documents share. Also takes `min_length` and `min_spike`."""
+
+    analysis = templates.Templates
+
+
+class Ngrams(_TextTransform):
+    """Exact n-gram counts. Also takes `n`, `min_count` and `top`."""
+
+    analysis = ngrams.Ngrams
+
+
+class Strip(_TextTransform):
+    """Each row with repeated passages cut out, and `removed`.
+
+    Also takes `min_length`, `min_count`, `keep`, `drop_above` and `against`.
+    """
+
+    analysis, takes_reference, keeps_columns = strip.Strip, True, True
+
+
+class _Batches(beam.PTransform):
+    """Its own transform, so that the labels of a second input's steps are its own."""
+
+    def __init__(self, taken: list[str] | None, needed: list[str]) -> None:
+        super().__init__()
+        self._taken, self._needed = taken, needed
+
+    def expand(self, elements: beam.PCollection) -> beam.PCollection:
+        if not elements.is_bounded or not elements.windowing.is_default():
+            raise InputError("text is compared as a whole, so it must be bounded and not windowed")
+        engine = BeamEngine(elements.pipeline)
+        batches = engine.batches(elements, self._taken)
+        return engine.elements(batches.map(partial(_named, self._taken, self._needed)))
+
+
+def _named(
+    taken: list[str] | None, needed: list[str], batch: pa.RecordBatch
+) -> Iterator[pa.RecordBatch]:
+    if batch.schema.names == [items.PLAIN_COLUMN]:
+        batch = batch.rename_columns(needed[:1])
+    items.select(batch, needed)  # refuses an unknown name
+    yield items.select(batch, taken or batch.schema.names)
+
+
+def _as_dicts(found: pa.RecordBatch | strip.Stripped) -> list[dict[str, Any]]:
+    return (found.rows if isinstance(found, strip.Stripped) else found).to_pylist()

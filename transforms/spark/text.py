@@ -1,0 +1,135 @@
+"""The text analyses as Spark functions: DataFrame in, DataFrame out.
+
+Each takes `text` and `id` (column names), `unit`, `both_strands`, `shards` and `memory`, and the
+options of its job. Documents are ranked by `id`; without one they keep the DataFrame's order, for
+which it is checkpointed locally. The passes that measure the text run at the call.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import pyarrow as pa
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+from pyspark.sql import types as T
+from pyspark.sql.pandas.types import from_arrow_schema
+
+from motherlode.sketches import items
+from motherlode.sketches.errors import InputError
+from motherlode.sketches.text.corpus import Reading
+from motherlode.transforms.dataflow import DEFAULT_MEMORY
+from motherlode.transforms.plans.text.ngrams import Ngrams
+from motherlode.transforms.plans.text.ordering import in_order
+from motherlode.transforms.plans.text.ranking import Ranking
+from motherlode.transforms.plans.text.repeats import Repeats
+from motherlode.transforms.plans.text.shards import Sharded, Texts, shard
+from motherlode.transforms.plans.text.spectrum import Spectrum
+from motherlode.transforms.plans.text.strip import REMOVED, Strip, Stripped
+from motherlode.transforms.plans.text.templates import Templates
+from motherlode.transforms.spark import columns
+from motherlode.transforms.spark.engine import SparkEngine
+
+_POSITION = "_motherlode_position"
+
+
+def repeats(
+    frame: DataFrame,
+    min_length: int = Repeats.min_length,
+    min_count: int = Repeats.min_count,
+    top: int = Repeats.top,
+    against: DataFrame | None = None,
+    **options: Any,
+) -> DataFrame:
+    """Maximal repeats with their counts and first places. With `top=0` all, in no order."""
+    return _ranked(Repeats(min_length, min_count, top), frame, against, options)
+
+
+def spectrum(frame: DataFrame, min_length: int = Spectrum.min_length, **options: Any) -> DataFrame:
+    """The number of distinct substrings at each frequency, with the highest spike first."""
+    return _ranked(Spectrum(min_length), frame, None, options)
+
+
+def templates(
+    frame: DataFrame,
+    min_length: int | None = None,
+    min_spike: float = Templates.min_spike,
+    **options: Any,
+) -> DataFrame:
+    """The fixed text that sets of documents share."""
+    return _ranked(Templates(min_length, min_spike), frame, None, options)
+
+
+def ngrams(
+    frame: DataFrame,
+    n: int | str | tuple[int, int] = Ngrams.n,
+    min_count: int = Ngrams.min_count,
+    top: int = Ngrams.top,
+    **options: Any,
+) -> DataFrame:
+    """Exact n-gram counts. Without `top` all, in no order."""
+    return _ranked(Ngrams(n, min_count, top), frame, None, options)
+
+
+def strip(
+    frame: DataFrame,
+    min_length: int = Strip.min_length,
+    min_count: int = Strip.min_count,
+    keep: str = Strip.keep,
+    drop_above: float | None = None,
+    against: DataFrame | None = None,
+    **options: Any,
+) -> DataFrame:
+    """Every row with its repeated passages cut out, and `removed`. Rows come in no order."""
+    analysis = Strip(min_length, min_count, keep, drop_above)
+    engine, corpus = _sharded(analysis, frame, against, **options)
+    names = items.result_names(frame.columns, [REMOVED])
+    fields = [
+        T.StructField(name, old.dataType) for name, old in zip(names, frame.schema, strict=True)
+    ]
+    schema = T.StructType([*fields, T.StructField(REMOVED, T.LongType())])
+    return engine.frame(analysis.plan(corpus).map(_without_position), schema)
+
+
+def _ranked(
+    analysis: Ranking, frame: DataFrame, against: DataFrame | None, options: dict[str, Any]
+) -> DataFrame:
+    engine, corpus = _sharded(analysis, frame, against, **options)
+    return engine.frame(analysis.plan(corpus), from_arrow_schema(analysis.schema(corpus.texts)))
+
+
+def _sharded(
+    analysis: Ranking | Strip,
+    frame: DataFrame,
+    against: DataFrame | None,
+    *,
+    text: str = "text",
+    id: str | None = None,
+    unit: str = "char",
+    both_strands: bool = False,
+    shards: int | None = None,
+    memory: int = DEFAULT_MEMORY,
+) -> tuple[SparkEngine, Sharded]:
+    texts = Texts(text, id, Reading(unit, both_strands), shards, against is not None)
+    engine, needed = (
+        SparkEngine(frame.sparkSession, memory),
+        list(dict.fromkeys(filter(None, [text, id]))),
+    )
+    chosen = columns.select(frame, needed)
+    if not isinstance(kind := chosen.schema[text].dataType, T.StringType | T.NullType):
+        raise InputError(f'the column "{text}" holds {kind.simpleString()}, not text')
+    if not isinstance(analysis, Strip):
+        frame = chosen
+    elif missing := set(needed) - set(frame.columns):
+        raise InputError(
+            f'"{missing.pop()}" must be a top-level column, spelled as in the DataFrame'
+        )
+    engine.batches(frame)  # refuses a stream
+    if not id:
+        frame = frame.withColumn(_POSITION, F.monotonically_increasing_id()).localCheckpoint()
+    reference = None if against is None else engine.batches(columns.select(against, [text]))
+    documents = in_order(text, id or _POSITION, engine.batches(frame), reference)
+    return engine, shard(documents, texts, analysis.gram_lengths(texts))
+
+
+def _without_position(shard: Stripped) -> Iterator[pa.RecordBatch]:
+    yield shard.rows.select([name for name in shard.rows.schema.names if name != _POSITION])
