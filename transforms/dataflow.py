@@ -13,8 +13,6 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 if TYPE_CHECKING:
-    import pyarrow as pa
-
     from motherlode.sketches.summary import Summary
 
 T = TypeVar("T")
@@ -59,9 +57,9 @@ class Flow(Generic[T]):
         return self.engine.fold(self, summary)
 
     def regroup(
-        self: Flow[tuple[int, pa.RecordBatch]],
+        self: Flow[tuple[int, Any]],
         function: Callable[..., Iterable[U]],
-        *others: Flow[tuple[int, pa.RecordBatch]],
+        *others: Flow[tuple[int, Any]],
     ) -> Flow[U]:
         """All that `function(partition, batches, *others' batches)` yields, per partition number.
 
