@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import partial
+from itertools import takewhile
 from typing import TYPE_CHECKING, Any
 
 from motherlode.pipelines.job import Answer, counted, job
@@ -45,25 +46,41 @@ def repeats(options: RepeatsOptions, run: Run) -> Answer:
     finding = f"{counted(len(rows), 'repeat')} of {options.length(options.min_length)} or more"
     if rows and len(rows) == options.top:
         finding = f"the top {finding} (--top 0 gives all)"
-    return Answer(rows, documents, opened.found(finding), for_people=partial(_folded, rows))
+    return Answer(
+        rows,
+        documents,
+        opened.found(finding),
+        for_people=partial(_folded, rows, options.both_strands),
+    )
 
 
-def _folded(rows: pa.Table) -> pa.Table:
+def _folded(rows: pa.Table, both_strands: bool) -> pa.Table:
     import pyarrow as pa
 
     from motherlode.pipelines.writers import passages
+    from motherlode.sketches.text.corpus import COMPLEMENT
 
     listed = rows.slice(0, _FOLDED).to_pylist()
-    shown = passages.variants([row["text"] for row in listed], _SHOWN)
+    texts = [row["text"] for row in listed]
+    if both_strands:  # each repeat has a twin on the other strand
+        texts = [f"{text} {text[::-1].translate(COMPLEMENT)}" for text in texts]
+    shown = passages.variants(texts, _SHOWN)
     columns = {
         name: [listed[n][name] for n in shown] for name in ("score", "length", "count", "documents")
     }
     columns["variants"] = list(shown.values())
     for name, places in (("where", "places"), ("against", "against_places")):
         if places in rows.column_names:
-            columns[name] = [" ".join(map(_place, listed[n][places][:2])) for n in shown]
+            columns[name] = _where([listed[n][places][:2] for n in shown])
     return pa.table({**columns, "text": [passages.shortened(listed[n]["text"]) for n in shown]})
 
 
-def _place(place: dict[str, Any]) -> str:
-    return f"{place['id']}:{place['offset']}{place.get('strand', '')}"
+def _where(places: list[list[dict[str, Any]]]) -> list[str]:
+    """As id:offset, without the folders that all the ids share."""
+    folders = [str(place["id"]).split("/")[:-1] for some in places for place in some]
+    shared = takewhile(lambda names: len(set(names)) == 1, zip(*folders, strict=False))
+    start = sum(len(names[0]) + 1 for names in shared)
+    return [
+        " ".join(f"{str(at['id'])[start:]}:{at['offset']}{at.get('strand', '')}" for at in some)
+        for some in places
+    ]

@@ -45,7 +45,8 @@ class Fasta(TextLayout):
             "description": (np.minimum(named + 1, described), described),
             "text": (described, np.append(heads[1:], end)[: len(heads)]),
         }
-        found.records[: len(heads)], found.faults[: len(heads)] = heads, 0
+        found.records[: len(heads)] = np.column_stack([heads, cells["text"][1]])
+        found.faults[: len(heads)] = 0
         for number, name in enumerate(columns):
             found.starts[number, : len(heads)], found.ends[number, : len(heads)] = cells[name]
         return len(heads)

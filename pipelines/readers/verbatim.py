@@ -35,7 +35,7 @@ class EveryLine(Lines):
         if edges[-1] < end:  # the last line has no ending
             ends, edges = np.append(ends, end), np.append(edges, end)
         count = len(ends)
-        found.records[:count], found.faults[:count] = edges[:-1], 0
+        found.records[:count], found.faults[:count] = np.column_stack([edges[:-1], ends]), 0
         for number, name in enumerate(columns):
             span = (ends, edges[1:]) if name == AFTER else (edges[:-1], ends)
             found.starts[number, :count], found.ends[number, :count] = span
@@ -43,7 +43,7 @@ class EveryLine(Lines):
 
 
 class WholeJsonLines(JsonLines):
-    """The first column is the text. Where it is not a string it is null, and all is `BEFORE`."""
+    """The first column is the text. Where it is not a string it is null, and all is `AFTER`."""
 
     def types(self) -> dict[str, pa.DataType]:
         return {**super().types(), BEFORE: pa.string(), AFTER: pa.string()}
@@ -53,21 +53,13 @@ class WholeJsonLines(JsonLines):
     ) -> int:
         count = super()._scan(block, start, end, columns, found)
         if BEFORE in columns:
-            starts, ends, records = (
-                found.starts[:, :count],
-                found.ends[:, :count],
-                found.records[:count],
-            )
+            starts, ends = found.starts[:, :count], found.ends[:, :count]
+            (firsts, stops), before = found.records[:count].T, columns.index(BEFORE)
             is_text = (starts[0] != NULL) & (block[starts[0] - 1] == QUOTE)
-            stops, before, after = (
-                np.append(records[1:], end),
-                columns.index(BEFORE),
-                columns.index(AFTER),
-            )
-            starts[before], ends[before] = records, np.where(is_text, starts[0] - 1, stops[:count])
-            starts[after], ends[after] = (
-                np.where(is_text, abs(ends[0]) + 1, stops[:count]),
-                stops[:count],
+            starts[before], ends[before] = firsts, np.where(is_text, starts[0] - 1, firsts)
+            starts[before + 1], ends[before + 1] = (
+                np.where(is_text, abs(ends[0]) + 1, firsts),
+                stops,
             )
             starts[0, ~is_text] = NULL
         return count

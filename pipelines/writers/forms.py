@@ -65,16 +65,14 @@ class Form:
             return join(to_json(self.table(rows).to_batches()[0].to_struct_array()), "\n")
         before, after = (self._renamed(rows[name].cast(_TEXT)) for name in (BEFORE, AFTER))
         text = rows.column(0)
-        if text.null_count:  # such a line is all `before`, and needs no text
-            before, after = (
-                pc.if_else(text.is_valid(), *pair) for pair in ((before, after), (after, before))
-            )
         quoted = (
             pc.if_else(text.is_valid(), to_json(text), "") if text.null_count else to_json(text)
         )
         rest = pc.utf8_slice_codeunits(pc.ascii_rtrim_whitespace(after), 0, -1)
         lines = join(before, quoted, rest, f',"{REMOVED}":', rows[REMOVED].cast(_TEXT), "}\n")
-        return pc.replace_substring_regex(lines, r"^\s*\{\s*,", "{") if text.null_count else lines
+        if text.null_count:  # an empty object has nothing to put a comma after
+            lines = pc.replace_substring_regex(lines, r"^\s*\{\s*,", "{")
+        return lines
 
     def collect(self, stripped: Flow[Stripped], corpus: Sharded) -> tuple[pa.Table, Tally]:
         """All rows in memory."""

@@ -34,7 +34,7 @@ from motherlode.sketches import buffers
 from motherlode.sketches.errors import InputError
 from motherlode.sketches.text import units
 from motherlode.transforms.dataflow import Flow
-from motherlode.transforms.plans.text.parcels import Parcel, opened, parcel
+from motherlode.transforms.plans.text.parcels import Parcel
 from motherlode.transforms.plans.text.shards import Sharded
 from motherlode.transforms.plans.text.strip import REMOVED, Stripped
 
@@ -86,10 +86,10 @@ class _Drafts:
                     sink.write(joined_bytes(self._as_text(rows)))
             part = _Part(file, shard.first_row, name, Tally.of(rows[REMOVED]))
             parts.setdefault(file % self.joiners, []).append(part)
-        return (parcel(*addressed) for addressed in parts.items())
+        return iter(parts.items())
 
-    def join_parts(self, _joiner: int, parcels: Iterable[pa.RecordBatch]) -> Iterator[list[_Part]]:
-        parts = sorted(part for some in opened(parcels) for part in some)
+    def join_parts(self, _joiner: int, parcels: Iterable[Any]) -> Iterator[list[_Part]]:
+        parts = sorted(part for some in parcels for part in some)
         yield [self.joined(file, list(own)) for file, own in groupby(parts, lambda part: part.file)]
 
     def joined(self, file: int, parts: list[_Part]) -> _Part:

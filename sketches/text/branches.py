@@ -80,7 +80,7 @@ def of_spans(
 
 
 def of_openings(
-    found: runs.Openings, first_row: int, shortest: int, partitions: int
+    found: runs.Openings, first_row: int, shortest: int, partitions: int, is_signed: bool
 ) -> Iterator[tuple[int, Branches]]:
     """(partition, branches) that also know where each string is, and the unit before it."""
     order, common = sorting.sort(found.text, found.starts, found.lengths, shortest)
@@ -88,14 +88,14 @@ def of_openings(
     strings = _Sorted(found.starts[order], found.lengths[order], common, _seen(documents, common))
     distinct = _collapse(found.text, strings, shortest, PLACES, entries)
     befores = runs.units_before(found.text, found.starts)[1][order]
-    signatures = np.zeros(len(distinct.source), U64)
-    _sign(documents, first_row, entries, signatures)
     known = {
         "before": runs.agreed(befores, entries, distinct.source),
         "document": documents[distinct.source],
         "offset": found.offsets[order[distinct.source]],
-        "signature": signatures,
     }
+    if is_signed:
+        known["signature"] = np.zeros(len(distinct.source), U64)
+        _sign(documents, first_row, entries, known["signature"])
     return _deal(found.text, strings, distinct, known, partitions)
 
 
@@ -120,10 +120,9 @@ def _deal(
     columns = {"key": distinct.key, "common": distinct.common, "count": distinct.counts, **known}
     if len(strings.seen):
         columns["seen"] = distinct.seen
-    order, bounds = np.empty_like(distinct.source), np.zeros(partitions + 2, np.int64)
-    _by_partition(distinct.key, bounds, order)
-    for partition in np.flatnonzero(np.diff(bounds[:-1])).tolist():
-        part = order[bounds[partition] : bounds[partition + 1]].astype(np.intp)
+    order, parts = units.by_partition(distinct.key, partitions)
+    for partition, own in parts:
+        part = order[own].astype(np.intp)
         sent = {name: column.take(part) for name, column in columns.items()}
         sources = distinct.source.take(part).astype(np.intp)
         sent["length"] = strings.lengths.take(sources)
@@ -205,17 +204,3 @@ def _sign(documents: Array, first_row: int, entries: Array, signatures: Array) -
     for i in range(len(entries)):
         row = U64(first_row + documents[i]) * ODD + ODD
         signatures[entries[i]] += scramble(scramble(row) ^ row >> U64(32))
-
-
-@kernel
-def _by_partition(keys: Array, bounds: Array, order: Array) -> None:
-    """A counting sort, which leaves partition p at order[bounds[p]:bounds[p + 1]]."""
-    partitions = U64(len(bounds) - 2)
-    for key in keys:
-        bounds[(key * partitions >> U64(32)) + U64(2)] += 1
-    for partition in range(2, len(bounds)):
-        bounds[partition] += bounds[partition - 1]
-    for i in range(len(keys)):
-        partition = (keys[i] * partitions >> U64(32)) + U64(1)
-        order[bounds[partition]] = i
-        bounds[partition] += 1

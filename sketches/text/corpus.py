@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from motherlode.sketches import buffers
+from motherlode.sketches import buffers, items
 from motherlode.sketches.errors import InputError
 from motherlode.sketches.kernel import Array, inline, kernel
 from motherlode.sketches.text import units
@@ -15,9 +15,7 @@ from motherlode.sketches.text.units import END, SEPARATORS, Text, counts_as_unit
 
 MOST_BYTES = 2**30 - 2**20  # of one corpus: positions are 32-bit, with room for a second strand
 _BASES, _PAIRED = b"ACGTUMKRYVBHD", b"TGCAAKMYRBVDH"
-_COMPLEMENT = np.frombuffer(
-    bytes.maketrans(_BASES + _BASES.lower(), _PAIRED + _PAIRED.lower()), np.uint8
-)
+COMPLEMENT = bytes.maketrans(_BASES + _BASES.lower(), _PAIRED + _PAIRED.lower())
 
 
 @dataclass(frozen=True)
@@ -40,8 +38,9 @@ class Reading:
 
 def as_documents(column: Any) -> pa.Array:
     """Texts in any Arrow layout, or a sequence of strings, as one array of large strings."""
-    if not isinstance(column, pa.Array | pa.ChunkedArray):
-        column = pa.array(column, pa.large_string())
+    if isinstance(column, str):
+        raise InputError("documents are several texts; put a single one in a list")
+    column = items.as_column(column)
     kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
     if kind not in (pa.string(), pa.large_string(), pa.string_view(), pa.null()):
         raise InputError(f"documents must be text, not {kind}")
@@ -69,7 +68,7 @@ class Corpus:
                 raise InputError("both strands need DNA, and this text is not even ASCII")
             data = units.gather(self.source, self.offsets[:-1].repeat(2), lengths.repeat(2), True)
             self.starts = units.offsets_of(2 * lengths + 2) + 1
-            _reverse_second_strands(data, self.starts, _COMPLEMENT)
+            _reverse_second_strands(data, self.starts, buffers.view(COMPLEMENT))
         else:
             data = units.gather(self.source, self.offsets[:-1], lengths, True)
             self.starts = units.offsets_of(lengths + 1) + 1

@@ -110,12 +110,13 @@ def deal(
     weights = np.bincount(sources, minlength=len(sources)).astype(np.int32)
     np.negative(weights, out=weights, where=found.is_tied)
     sent = np.flatnonzero(~is_copy)
-    sent = sent[units.by_key(found.keys[sent])]
+    order, parts = units.by_partition(found.keys[sent], partitions)
+    sent = sent[order]
     keys, starts, weights = found.keys[sent], found.starts[sent], weights[sent]
     lengths = found.stops[sent] - starts
 
     def stretches() -> Iterator[tuple[int, Stretches]]:
-        for partition, part in units.key_ranges(keys, partitions):
+        for partition, part in parts:
             data = units.gather(corpus.text.data, starts[part], lengths[part], True)
             yield partition, Stretches(keys[part], starts[part], lengths[part], weights[part], data)
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from motherlode.sketches.kernel import Array, inline, kernel
+from motherlode.sketches.kernel import Array, inline, kernel, prefetch
 from motherlode.sketches.text import suffixes, units
 from motherlode.sketches.text.units import (
     PADDING,
@@ -20,6 +20,7 @@ from motherlode.sketches.text.units import (
 )
 
 _COMPARED_PER_SORTED = 1500  # comparing so many bytes costs as much as suffix sorting one
+_AHEAD = 16
 
 
 class Order(NamedTuple):
@@ -123,6 +124,11 @@ def _sort_groups(
         for at in range(first, stop):
             runs[count] = at
             count += order.common[at] == 0
+            far, near = min(at + 2 * _AHEAD, bounds[-1] - 1), min(at + _AHEAD, bounds[-1] - 1)
+            prefetch(starts, order.strings[far])
+            prefetch(lengths, order.strings[far])
+            for line in range(2):
+                prefetch(text.data, starts[order.strings[near]] + order.common[near] + 64 * line)
         source, target, is_moved = order, spare, False
         while count > 1:
             runs[count] = runs[count + 1] = stop

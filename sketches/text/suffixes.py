@@ -45,11 +45,11 @@ class SuffixIndex:
         self.suffixes = sort_suffixes(self.corpus.text, self.corpus.size)
 
     def count(self, substring: str) -> int:
-        return len(self._occurrences(substring))
+        return len(self.occurrences(substring))
 
     def locate(self, substring: str) -> pa.Table:
         """The `row` and character `offset` of each occurrence; for DNA, also its `strand`."""
-        rows, offsets = self.corpus.places(np.sort(self._occurrences(substring)))
+        rows, offsets = self.corpus.places(np.sort(self.occurrences(substring)))
         if not self.corpus.reading.both_strands:
             return pa.table({"row": rows, "offset": offsets})
         starts = np.where(offsets < 0, -offsets - len(substring), offsets)
@@ -59,7 +59,8 @@ class SuffixIndex:
         """Each range of `suffixes` that shares a prefix which no other suffix has."""
         return walk(common_prefixes(self.corpus.text, self.corpus.size, self.suffixes, True))
 
-    def _occurrences(self, substring: str) -> Array:
+    def occurrences(self, substring: str) -> Array:
+        """Positions in the text of `corpus`, in the order of their suffixes."""
         wanted = Corpus([substring], Reading(self.corpus.reading.unit))
         if wanted.size == 2:
             raise InputError("the substring to look for is empty")

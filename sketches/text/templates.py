@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from motherlode.sketches import buffers
 from motherlode.sketches.kernel import Array
 from motherlode.sketches.text import arrays, units
+from motherlode.sketches.text.suffixes import SuffixIndex
 
 SCHEMA = pa.schema(
     {
@@ -21,6 +22,7 @@ SCHEMA = pa.schema(
         "id": pa.large_string(),
     }
 )
+_PROBES = 16
 
 
 class Spikes(NamedTuple):
@@ -77,4 +79,23 @@ def numbered(found: pa.Table) -> pa.Table:
     }
     ranking = [("covered", "descending"), ("frequency", "descending"), ("first", "ascending")]
     found = found.take(pc.sort_indices(pa.table(keys), ranking))
+    found = found.take(arrays.integers(np.flatnonzero(~_echoes(found))))
     return found.set_column(0, "template", arrays.integers(np.arange(1, len(found) + 1)))
+
+
+def _echoes(found: pa.Table) -> Array:
+    """Which templates are mostly made of pieces of an earlier one, in much the same documents.
+
+    Text that occurs twice within a frame makes a spike at twice the frame's frequency.
+    """
+    parts, documents = found["parts"].to_pylist(), found["documents"].to_pylist()
+    index = SuffixIndex(pc.list_flatten(found["parts"]))
+    firsts = index.corpus.starts[units.offsets_of(np.array([*map(len, parts)], np.int64))]
+    reach, is_echo = 2 * np.array(documents), np.zeros(len(found), np.bool_)
+    for template, own in enumerate(parts):
+        probes, known = sorted(filter(None, own), key=len)[-_PROBES:], 0
+        for probe in probes:
+            holders = np.searchsorted(firsts, index.occurrences(probe), "right") - 1
+            known += len(probe) * (reach[holders[holders < template]] >= documents[template]).any()
+        is_echo[template] = 2 * known > sum(map(len, probes))
+    return is_echo

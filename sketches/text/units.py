@@ -71,11 +71,12 @@ def key_bounds(sorted_keys: Array) -> Array:
     return np.flatnonzero(changes)
 
 
-def key_ranges(sorted_keys: Array, partitions: int) -> list[tuple[int, slice]]:
-    """(partition, its keys) for each partition that has any. They share the key space evenly."""
-    least = (np.arange(partitions, dtype=U64) << U64(32)) // U64(partitions)
-    bounds = [*np.searchsorted(sorted_keys, least.astype(np.uint32)).tolist(), len(sorted_keys)]
-    return [(n, slice(*bounds[n : n + 2])) for n in range(partitions) if bounds[n] < bounds[n + 1]]
+def by_partition(keys: Array, partitions: int) -> tuple[Array, list[tuple[int, slice]]]:
+    """A stable order of 32-bit keys, and (partition, its part of that) where there is any."""
+    order, bounds = np.empty(len(keys), np.int32), np.zeros(partitions + 2, np.int64)
+    _by_partition(keys, bounds, order)
+    filled = np.flatnonzero(np.diff(bounds[:-1])).tolist()
+    return order, [(partition, slice(*bounds[partition : partition + 2])) for partition in filled]
 
 
 @inline
@@ -179,3 +180,17 @@ def _gather(source: Array, starts: Array, lengths: Array, ended: bool, target: A
         to += lengths[span]
         target[to] = END
         to += ended
+
+
+@kernel
+def _by_partition(keys: Array, bounds: Array, order: Array) -> None:
+    """A counting sort, which leaves partition p at order[bounds[p]:bounds[p + 1]]."""
+    partitions = U64(len(bounds) - 2)
+    for key in keys:
+        bounds[(key * partitions >> U64(32)) + U64(2)] += 1
+    for partition in range(2, len(bounds)):
+        bounds[partition] += bounds[partition - 1]
+    for i in range(len(keys)):
+        partition = (keys[i] * partitions >> U64(32)) + U64(1)
+        order[bounds[partition]] = i
+        bounds[partition] += 1

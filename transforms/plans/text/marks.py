@@ -2,15 +2,13 @@
 
 from collections.abc import Iterable, Iterator
 from functools import partial
-from typing import NamedTuple
-
-import pyarrow as pa
+from typing import Any, NamedTuple
 
 from motherlode.sketches.kernel import Array
 from motherlode.sketches.text import grams, minimizers
 from motherlode.sketches.text.corpus import Corpus
 from motherlode.transforms.dataflow import Flow
-from motherlode.transforms.plans.text.parcels import Parcel, opened, parcel
+from motherlode.transforms.plans.text.parcels import Parcel, opened, packed
 from motherlode.transforms.plans.text.shards import Layout, Shard, Sharded, Texts, to_own_number
 
 
@@ -36,28 +34,28 @@ def _deal(texts: Texts, length: int, shard: Shard, layouts: list[Layout]) -> Ite
     )
     side = grams.IN_REFERENCE if shard.is_reference else grams.IN_INPUT
     for partition, stretches in dealt:
-        yield parcel(partition, (shard.number, side, stretches))
+        yield partition, packed((shard.number, side, stretches))
     # Only the shard needs its copies. They ride along, which spares a second scan.
-    yield parcel(shard.number % layout.partitions, (shard.number, side, copies))
+    yield shard.number % layout.partitions, (shard.number, side, copies)
 
 
 def _judge(
-    texts: Texts, rule: grams.Rule, _partition: int, parcels: Iterable[pa.RecordBatch]
+    texts: Texts, rule: grams.Rule, _partition: int, parcels: Iterable[Any]
 ) -> Iterator[Parcel]:
     received = []
     for number, side, content in opened(parcels):
         if isinstance(content, minimizers.Copies):
-            yield parcel(number, content)
+            yield number, content
         else:
             received.append((number, side, content))
     if received:
         numbers, sides, stretches = zip(*sorted(received), strict=True)
         for index, verdicts in grams.judge(stretches, sides, texts.reading.separator, rule):
-            yield parcel(numbers[index], verdicts)
+            yield numbers[index], packed(verdicts)
 
 
 def _mark(
-    texts: Texts, _number: int, shards: Iterable[pa.RecordBatch], answers: Iterable[pa.RecordBatch]
+    texts: Texts, _number: int, shards: Iterable[Any], answers: Iterable[Any]
 ) -> Iterator[Marked]:
     (shard,), received = opened(shards), list(opened(answers))
     corpus = shard.corpus(texts)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import pyarrow as pa
 
@@ -12,7 +12,7 @@ from motherlode.sketches.text import branches, ngrams
 from motherlode.sketches.text.branches import Branches
 from motherlode.sketches.text.trie import Trie
 from motherlode.transforms.dataflow import Flow
-from motherlode.transforms.plans.text.parcels import Parcel, opened, parcel
+from motherlode.transforms.plans.text.parcels import Parcel
 from motherlode.transforms.plans.text.ranking import Order, Ranking, best, partition_budget
 from motherlode.transforms.plans.text.shards import Layout, Shard, Sharded, Texts, at_least
 
@@ -67,10 +67,8 @@ class Ngrams(Ranking):
             yield found
 
 
-def _receive(
-    partition: int, parcels: Iterable[pa.RecordBatch]
-) -> Iterator[tuple[int, list[Branches]]]:
-    yield partition, list(opened(parcels))
+def _receive(partition: int, parcels: Iterable[Any]) -> Iterator[tuple[int, list[Branches]]]:
+    yield partition, list(parcels)
 
 
 def send_substrings(
@@ -85,4 +83,4 @@ def send_substrings(
     partitions = layout[0].partitions * (1 + bands[-1][1] // 8)
     sent = branches.of_substrings(shard.corpus(texts), bands, partitions, with_documents)
     for band, partition, strings in sent:
-        yield parcel(partition * len(bands) + band, strings)
+        yield partition * len(bands) + band, strings

@@ -2,20 +2,24 @@
 
 from collections.abc import Iterable, Iterator
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-import pyarrow as pa
-
+from motherlode.sketches.kernel import Array
 from motherlode.sketches.text import runs
 from motherlode.transforms.dataflow import Flow
 from motherlode.transforms.plans.text.marks import Marked, mark
-from motherlode.transforms.plans.text.parcels import Parcel, opened, parcel
+from motherlode.transforms.plans.text.parcels import Parcel
 from motherlode.transforms.plans.text.shards import Layout, Shard, Sharded, Texts
 
 
 class Opened(NamedTuple):
     shard: Shard  # with no column but the ids
     openings: runs.Openings
+
+
+class _Waiting(NamedTuple):
+    opened: Opened
+    rungs: Array
 
 
 def find_openings(corpus: Sharded, length: int, min_count: int) -> Flow[Opened]:
@@ -35,29 +39,28 @@ def _send_rungs(
         return
     numbers, dealt = runs.ladder(found, length, partitions)
     for partition, rungs in dealt:
-        yield parcel(partition, (shard.number, rungs))
-    # The openings ride along, already addressed to their shard, which spares finding them again.
+        yield partition, (shard.number, rungs)
+    # The openings ride along on their way back to their shard, which spares finding them again.
     ids = shard.rows.select([texts.id] if texts.id in shard.rows.schema.names else [])
-    own = parcel(shard.number, (Opened(shard._replace(rows=ids), found), numbers))
-    yield parcel(shard.number % partitions, own)
+    own = _Waiting(Opened(shard._replace(rows=ids), found), numbers)
+    yield shard.number % partitions, (shard.number, own)
 
 
-def _answer_rungs(_partition: int, parcels: Iterable[pa.RecordBatch]) -> Iterator[Parcel]:
+def _answer_rungs(_partition: int, contents: Iterable[tuple[int, Any]]) -> Iterator[Parcel]:
     numbers, received = [], []
-    for number, content in opened(parcels):
+    for number, content in contents:
         if isinstance(content, runs.Rungs):
             numbers.append(number)
             received.append(content)
         else:
             yield number, content
     if received:
-        for number, mixed in zip(numbers, runs.mixed_rungs(received), strict=True):
-            if len(mixed):
-                yield parcel(number, mixed)
+        answers = zip(numbers, runs.mixed_rungs(received), strict=True)
+        yield from ((number, mixed) for number, mixed in answers if len(mixed))
 
 
-def _shorten(length: int, _number: int, parcels: Iterable[pa.RecordBatch]) -> Iterator[Opened]:
-    received = list(opened(parcels))
-    (((shard, found), numbers),) = (part for part in received if isinstance(part, tuple))
-    mixed = [part for part in received if not isinstance(part, tuple)]
+def _shorten(length: int, _number: int, contents: Iterable[Any]) -> Iterator[Opened]:
+    received = list(contents)
+    (((shard, found), numbers),) = (part for part in received if isinstance(part, _Waiting))
+    mixed = [part for part in received if not isinstance(part, _Waiting)]
     yield Opened(shard, runs.shorten(found, length, numbers, mixed))

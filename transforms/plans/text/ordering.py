@@ -6,6 +6,7 @@ It also fixes the pieces, so that every pass over them sees the same ones.
 from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -15,7 +16,7 @@ from motherlode.sketches import buffers, hashing, items
 from motherlode.sketches.text import arrays, units
 from motherlode.sketches.text.corpus import as_documents
 from motherlode.transforms.dataflow import Flow
-from motherlode.transforms.plans.text.parcels import Parcel, opened, parcel
+from motherlode.transforms.plans.text.parcels import Parcel, opened, packed
 from motherlode.transforms.plans.text.shards import Documents, one_batch, shard_bytes
 
 _SAMPLED_EVERY = 1 << 18  # bytes
@@ -79,12 +80,10 @@ def _deal(
     homes = np.cumsum(order < count)[order >= count]
     order = order[order >= count] - count
     for first, stop in pairwise(units.key_bounds(homes).tolist()):
-        yield parcel(int(homes[first]), rows.take(arrays.integers(order[first:stop])))
+        yield int(homes[first]), packed(rows.take(arrays.integers(order[first:stop])))
 
 
-def _sort(
-    text: str, key: str | None, number: int, *sides: Iterable[pa.RecordBatch]
-) -> Iterator[Documents]:
+def _sort(text: str, key: str | None, number: int, *sides: Iterable[Any]) -> Iterator[Documents]:
     for side, parcels in enumerate(sides):
         if parts := list(opened(parcels)):
             rows = one_batch(parts)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import pyarrow as pa
 
@@ -11,7 +11,7 @@ from motherlode.sketches.text import branches, repeats
 from motherlode.sketches.text.repeats import Origin, Wanted
 from motherlode.transforms.dataflow import Flow
 from motherlode.transforms.plans.text.openings import Opened, find_openings
-from motherlode.transforms.plans.text.parcels import Parcel, opened, parcel
+from motherlode.transforms.plans.text.parcels import Parcel
 from motherlode.transforms.plans.text.ranking import Order, Ranking, best, partition_budget
 from motherlode.transforms.plans.text.shards import Layout, Sharded, Texts, at_least
 
@@ -44,9 +44,13 @@ class Repeats(Ranking):
         return best(found, self.order, self.top)
 
 
-def trie_partitions(corpus: Sharded, length: int, min_count: int) -> Flow[Partition]:
+def trie_partitions(
+    corpus: Sharded, length: int, min_count: int, is_signed: bool = False
+) -> Flow[Partition]:
     openings = find_openings(corpus, length, min_count)
-    return openings.map(partial(_send_branches, length), corpus.layout).regroup(_receive_branches)
+    return openings.map(partial(_send_branches, length, is_signed), corpus.layout).regroup(
+        _receive_branches
+    )
 
 
 def maximal_repeats(
@@ -58,13 +62,17 @@ def maximal_repeats(
         yield found
 
 
-def _send_branches(length: int, element: Opened, layout: list[Layout]) -> Iterator[Parcel]:
+def _send_branches(
+    length: int, is_signed: bool, element: Opened, layout: list[Layout]
+) -> Iterator[Parcel]:
     (number, first_row, is_reference, rows), found = element
     ids = rows.column(0).cast(pa.large_string()) if rows.num_columns else None
-    for partition, sent in branches.of_openings(found, first_row, length, layout[0].partitions):
-        yield parcel(partition, (number, sent, repeats.origin(sent, first_row, is_reference, ids)))
+    for partition, sent in branches.of_openings(
+        found, first_row, length, layout[0].partitions, is_signed
+    ):
+        yield partition, (number, sent, repeats.origin(sent, first_row, is_reference, ids))
 
 
-def _receive_branches(_partition: int, parcels: Iterable[pa.RecordBatch]) -> Iterator[Partition]:
-    _, shards, origins = zip(*sorted(opened(parcels)), strict=True)
+def _receive_branches(_partition: int, parcels: Iterable[Any]) -> Iterator[Partition]:
+    _, shards, origins = zip(*sorted(parcels), strict=True)
     yield list(shards), list(origins)

@@ -17,7 +17,7 @@ from motherlode.sketches.kernel import Array
 from motherlode.sketches.text import minimizers, units
 from motherlode.sketches.text.corpus import MOST_BYTES, Corpus, Reading, as_documents
 from motherlode.transforms.dataflow import Engine, Flow
-from motherlode.transforms.plans.text.parcels import Parcel, opened, parcel
+from motherlode.transforms.plans.text.parcels import Parcel, opened, packed
 
 _MEMORY_PER_SHARD_BYTE = 64  # the most that any step needs
 _MEMORY_PER_DOCUMENT_BYTE = 16  # what a long document needs, unless it is nearly all repeats
@@ -117,7 +117,7 @@ def shard(documents: Flow[Documents], texts: Texts, lengths: Sequence[int] = ())
     return Sharded(shards, layout, texts, engine)
 
 
-def join(number: int, parts: Iterable[pa.RecordBatch]) -> Iterator[Shard]:
+def join(number: int, parts: Iterable[Any]) -> Iterator[Shard]:
     """Consecutive shards as one."""
     shards = sorted(opened(parts), key=lambda shard: shard.first_row)
     yield shards[0]._replace(number=number, rows=one_batch([part.rows for part in shards]))
@@ -202,4 +202,4 @@ def _cut(texts: Texts, documents: Documents, layout: list[Layout]) -> Iterator[S
 
 
 def to_own_number(shard: Shard) -> Iterator[Parcel]:
-    yield parcel(shard.number, shard)
+    yield shard.number, packed(shard)

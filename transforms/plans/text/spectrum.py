@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import pyarrow as pa
 
@@ -16,7 +16,7 @@ from motherlode.sketches.text.units import END
 from motherlode.transforms.dataflow import Flow
 from motherlode.transforms.plans.text.ngrams import send_substrings
 from motherlode.transforms.plans.text.openings import Opened, find_openings
-from motherlode.transforms.plans.text.parcels import Parcel, opened, parcel
+from motherlode.transforms.plans.text.parcels import Parcel, opened, packed
 from motherlode.transforms.plans.text.ranking import Order, Ranking
 from motherlode.transforms.plans.text.shards import (
     Layout,
@@ -75,14 +75,14 @@ class Spectrum(Ranking):
         common = suffixes.common_prefixes(corpus.text, corpus.size, starts, in_units=True)
         counted = ((nodes, nodes.stop - nodes.first) for nodes in walk(common))
         tally = spectrum.tally(counted, self.min_length)
-        yield parcel(0, tally._replace(occurrences=corpus.substrings(self.min_length)))
+        yield 0, tally._replace(occurrences=corpus.substrings(self.min_length))
 
     def _count_occurrences(self, texts: Texts, shard: Shard) -> Iterator[Parcel]:
-        yield parcel(0, Tally(occurrences=shard.corpus(texts).substrings(self.min_length)))
+        yield 0, Tally(occurrences=shard.corpus(texts).substrings(self.min_length))
 
 
 def _to_one_shard(shard: Shard) -> Iterator[Parcel]:
-    yield parcel(0, shard)
+    yield 0, packed(shard)
 
 
 def _send_openings(length: int, element: Opened, layout: list[Layout]) -> Iterator[Parcel]:
@@ -93,17 +93,17 @@ def _send_openings(length: int, element: Opened, layout: list[Layout]) -> Iterat
     spans = (starts, lengths), (earlier[follows], (starts + lengths - earlier)[follows])
     for odd, span in enumerate(spans):
         for partition, sent in branches.of_spans(text, *span, length + odd, layout[0].partitions):
-            yield parcel(2 * partition + odd, sent)
+            yield 2 * partition + odd, sent
 
 
 def _tally_tries(
-    texts: Texts, kinds: list[tuple[int, int]], partition: int, parcels: Iterable[pa.RecordBatch]
+    texts: Texts, kinds: list[tuple[int, int]], partition: int, parcels: Iterable[Any]
 ) -> Iterator[Parcel]:
     """Partitions take turns at the kinds, each a shortest length and a weight."""
     trie = Trie(list(opened(parcels)), texts.reading.separator)
     counted = ((nodes, trie.counts(nodes)) for nodes in trie.intervals())
-    yield parcel(0, spectrum.tally(counted, *kinds[partition % len(kinds)]))
+    yield 0, spectrum.tally(counted, *kinds[partition % len(kinds)])
 
 
-def _add_up(_partition: int, *parts: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+def _add_up(_partition: int, *parts: Iterable[Any]) -> Iterator[pa.RecordBatch]:
     yield spectrum.table(spectrum.total(tally for part in parts for tally in opened(part)))

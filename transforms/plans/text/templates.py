@@ -43,7 +43,7 @@ class Templates(Ranking):
     def plan(self, corpus: Sharded) -> Flow[pa.RecordBatch]:
         _, layout, texts, engine = corpus
         length, spikes = self.gram_lengths(texts)[0], Spectrum().plan(corpus).gather(self._spikes)
-        partitions = trie_partitions(corpus.when(spikes), length, 2)
+        partitions = trie_partitions(corpus.when(spikes), length, 2, is_signed=True)
         parts = partitions.map(partial(_deal_parts, texts, engine.memory, length), spikes, layout)
         return parts.regroup(_join_parts).map(self._assemble, spikes).gather(_number)
 
