@@ -30,7 +30,7 @@ class TemplatesOptions(TextOptions):
         None, "the shortest part (default: 12 characters, 2 words or 1 line)", "N", count
     )
     min_spike: float = option(
-        4.0, "how far a template must stand out of the spectrum", "X", _height
+        2.0, "how far a template must stand out of the spectrum", "X", _height
     )
 
 

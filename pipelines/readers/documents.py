@@ -23,6 +23,8 @@ from motherlode.pipelines.readers.verbatim import AFTER, BEFORE, EVERY_LINE, WHO
 from motherlode.pipelines.readers.whole_files import WholeFile
 from motherlode.pipelines.run import Run
 from motherlode.pipelines.text_options import AgainstOptions, TextOptions
+from motherlode.pipelines.writers.atomic import check_writable
+from motherlode.pipelines.writers.output import check_output
 from motherlode.sketches import items
 from motherlode.sketches.errors import InputError
 from motherlode.sketches.text import arrays
@@ -111,6 +113,7 @@ def open_documents(run: Run, options: TextOptions, whole_rows: bool = False) -> 
     has_reference = False
     if isinstance(options, AgainstOptions) and options.against is not None:
         has_reference, inputs = True, run.find(options.against)
+        _refuse_overwriting(inputs, options)
         other, its_text = _open(
             run, options.against, inputs, options.against_text, False, options.text
         )
@@ -136,6 +139,8 @@ def _open(
         inputs = [file if file.size is not None else _saved(run, file) for file in inputs]
         is_own = given is run.given or not any(file.suffix in BY_SUFFIX for file in inputs)
         kind = (is_own and run.options.format) or _format(run, given, inputs, text or likely_text)
+        if whole_rows and not kind:
+            _refuse_mixed_formats(inputs)
     source = run.open([text] if text else [], inputs, kind)
     if isinstance(source.first, Lines):
         source = run.open([], inputs, EVERY_LINE)
@@ -147,6 +152,14 @@ def _open(
     ) != pa.string():
         raise InputError(f'the column "{text}" of {source.first.file.name} holds {kind}, not text')
     return source, text
+
+
+def _refuse_overwriting(inputs: list[File] | pa.Table, options: TextOptions) -> None:
+    taken = {os.path.realpath(file.path) for file in inputs} if isinstance(inputs, list) else set()
+    if options.output:
+        check_output(options.output, taken)
+    if options.bad_records:
+        check_writable(options.bad_records, taken)
 
 
 def _saved(run: Run, pipe: File) -> File:
@@ -184,6 +197,15 @@ def _format(run: Run, given: Any, files: list[File], text: str | None) -> str | 
         )
     is_alone = len(files) == 1 and not given_folders(given)
     return None if is_alone and files[0].suffix in ("", ".txt") else "files"
+
+
+def _refuse_mixed_formats(files: list[File]) -> None:
+    for file in files:
+        if BY_SUFFIX.get(file.suffix) != BY_SUFFIX.get(files[0].suffix):
+            raise InputError(
+                f"{files[0].name} and {file.name} are in different formats, so their rows cannot "
+                "all be kept whole; convert one, or give --format"
+            )
 
 
 def _text_column(source: Source, wanted: str | None, likely: str | None) -> str:

@@ -143,9 +143,7 @@ def _find_mixed(order: Array, keys: Array, befores: Array, is_mixed: Array) -> N
     while first < len(keys):
         stop, differs = first, False
         while stop < len(keys) and keys[stop] == keys[first]:
-            differs |= (
-                befores[order[stop]] == MIXED or befores[order[stop]] != befores[order[first]]
-            )
+            differs |= (befores[stop] == MIXED) | (befores[stop] != befores[first])
             stop += 1
         for at in range(first, stop if differs else first):
             is_mixed[order[at]] = True

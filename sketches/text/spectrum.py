@@ -23,7 +23,8 @@ SCHEMA = pa.schema(
     dict.fromkeys(["frequency", "substrings", "occurrences"], pa.int64()) | {"spike": pa.float64()}
 )
 NEIGHBOURS = 5  # on each side of a frequency
-FLOOR = 200  # what a passage of 20 units adds. Where V is sparse, less than that is no spike
+# What a passage of about 20 characters adds. Where V is sparse, less than that is no spike.
+FLOORS = {"char": 200, "word": 10, "line": 1}
 _DENSE = 1 << 12
 
 
@@ -56,30 +57,31 @@ def total(parts: Iterable[Tally]) -> Tally:
     return Tally(distinct[sums != 0], sums[sums != 0], sum(occurrences))
 
 
-def table(whole: Tally) -> pa.RecordBatch:
+def table(whole: Tally, unit: str) -> pa.RecordBatch:
     """The spectrum, with the highest spike first."""
     if whole.occurrences >= 2**63:
         raise InputError("there are more than 2⁶³ substrings; cut the documents into shorter ones")
     once = whole.occurrences - int((whole.frequencies * whole.substrings).sum())
     frequencies, substrings, _ = total([whole, Tally(np.array([1]), np.array([once]))])
-    spikes = np.where(frequencies > 1, substrings / _expected(frequencies, substrings), 0).round(3)
+    expected = _medians(frequencies, substrings) + FLOORS[unit]
+    spikes = np.where(frequencies > 1, substrings / expected, 0).round(3)
     order = np.lexsort((frequencies, -spikes))
     counts = frequencies[order], substrings[order], (frequencies * substrings)[order]
     return pa.record_batch([*map(arrays.integers, counts), arrays.floats(spikes[order])], SCHEMA)
 
 
-def _expected(frequencies: Array, substrings: Array) -> Array:
-    """The median of V around each frequency, plus the floor.
+def _medians(frequencies: Array, substrings: Array) -> Array:
+    """The median of V around each frequency.
 
     The window has as many frequencies below as above, so the steep start of the curve is no spike.
     """
-    expected = np.full(len(frequencies), float(FLOOR))
+    expected = np.zeros(len(frequencies))
     radii = np.minimum(frequencies - 1, NEIGHBOURS)
     for radius in range(1, NEIGHBOURS + 1):
         around = frequencies[radii == radius, None] + np.r_[-radius:0, 1 : radius + 1]
         at = np.minimum(np.searchsorted(frequencies, around), len(frequencies) - 1)
         known = np.sort(np.where(frequencies[at] == around, substrings[at], 0), axis=1)
-        expected[radii == radius] += known[:, radius - 1 : radius + 1].mean(axis=1)
+        expected[radii == radius] = known[:, radius - 1 : radius + 1].mean(axis=1)
     return expected
 
 

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from motherlode.sketches import buffers
 from motherlode.sketches.kernel import Array
 from motherlode.sketches.text import arrays, units
+from motherlode.sketches.text.spectrum import FLOORS
 from motherlode.sketches.text.suffixes import SuffixIndex
 
 SCHEMA = pa.schema(
@@ -22,6 +23,7 @@ SCHEMA = pa.schema(
         "id": pa.large_string(),
     }
 )
+_LEAST_FLOORS = 5  # a lone phrase of under 45 characters is common language, not a template
 _PROBES = 16
 
 
@@ -40,7 +42,7 @@ def spikes(spectrum: pa.RecordBatch, min_spike: float) -> Spikes:
     return Spikes(frequencies[high], substrings[high] / heights[high])
 
 
-def assemble(repeats: pa.RecordBatch, known: Spikes, min_spike: float) -> pa.RecordBatch:
+def assemble(repeats: pa.RecordBatch, known: Spikes, min_spike: float, unit: str) -> pa.RecordBatch:
     """Unnumbered templates, given all the repeats that have their signatures.
 
     Each must make a spike by itself, so what only happens to be as frequent is left out.
@@ -58,7 +60,7 @@ def assemble(repeats: pa.RecordBatch, known: Spikes, min_spike: float) -> pa.Rec
     heads, lengths = order[bounds[:-1]], lengths[order]
     substrings = np.add.reduceat(lengths * (lengths + 1) // 2, bounds[:-1])
     expected = known.expected[np.searchsorted(known.frequencies, counts[heads])]
-    heights = (substrings / expected).round(3)
+    heights = (1 + substrings / expected).round(3)
     columns = [
         *map(arrays.integers, (np.zeros(len(heads)), counts[heads], documents[heads])),
         arrays.lists(bounds, repeats["text"].take(arrays.integers(order))),
@@ -66,14 +68,15 @@ def assemble(repeats: pa.RecordBatch, known: Spikes, min_spike: float) -> pa.Rec
         arrays.floats(heights),
         first.field("id").take(arrays.integers(heads)),
     ]
-    kept = np.flatnonzero((heights >= min_spike) & (documents[heads] > 1))
+    is_long = substrings >= _LEAST_FLOORS * FLOORS[unit]
+    kept = np.flatnonzero((heights >= min_spike) & is_long & (documents[heads] > 1))
     return pa.record_batch(columns, SCHEMA).take(arrays.integers(kept))
 
 
 def numbered(found: pa.Table) -> pa.Table:
-    """Numbered from 1, starting with the template that accounts for the most text."""
+    """Numbered from 1, starting with the longest template in the most documents."""
     keys = {
-        "covered": pc.multiply(found["frequency"], found["length"]),
+        "covered": pc.multiply(found["documents"], found["length"]),
         "frequency": found["frequency"],
         "first": pc.list_element(found["parts"], arrays.integers(np.zeros(1))[0]),
     }

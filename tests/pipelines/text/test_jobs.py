@@ -79,10 +79,10 @@ def test_several_cuts_use_the_original_offsets_and_spare_words():
     documents = [
         f"unseen {PASSAGE} stopped",
         f"one {other} two",
-        f"Né seen {PASSAGE} stopping {other} end",
+        f"Né foreseen {PASSAGE} stopping {other} end",
     ]
     found = strip({"text": documents}, min_length=50).to_pylist()[2]
-    assert found["text"] == "Né seen stopping end"
+    assert found["text"] == "Né foreseen stopping end"
     assert found["removed"] == len(documents[2]) - len(found["text"])
 
 

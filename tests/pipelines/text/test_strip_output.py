@@ -115,7 +115,7 @@ def test_parquet_is_mirrored_with_its_types_and_compression(tmp_path):
     ("name", "content", "expected"),
     [
         ("a.txt", f"{PASSAGE}\r\n\r\n  \nx {PASSAGE}\rend", f"{PASSAGE}\r\n\r\n  \nx \rend"),
-        ("a.fa", f">a b\n{'ACGTT' * 20}\n>c\n", ">a b\n" + "ACGTT" * 12 + "\n>c\n"),
+        ("a.fa", f">a b\n{'ACGTT' * 26}\n>c\n", ">a b\n" + "ACGTT" * 12 + "\n>c\n"),
         (
             "a.tsv",
             f"n\ttext\n007\t{PASSAGE}\n8\t{PASSAGE}\n",

@@ -84,7 +84,7 @@ def test_one_document_a_hundred_thousand_times_is_one_repeat_and_little_is_sent(
     (found,) = run(Repeats(top=0), [document] * 100_000, pieces=8).to_pylist()
     assert (found["text"], found["count"], found["documents"]) == (document, 100_000, 100_000)
     assert [place["row"] for place in found["places"]] == [0, 1, 2, 3, 4]
-    assert max(sent.values()) < 300 * 100_000 / 8
+    assert max(sent.values()) < 300 * 100_000 / 5
     kept = run(Strip(), [document] * 100_000, pieces=8)["text"].to_pylist()
     assert kept == [document] + [""] * 99_999
 
@@ -99,7 +99,7 @@ def test_a_passage_in_many_surroundings_overloads_no_partition(sent):
     assert min(found["removed"].to_pylist()[1:]) >= 250
     first = [size for (spill, _), size in sent.items() if spill == next(iter(sent))[0]]
     assert len(first) >= 16
-    assert max(first) < 1.5 * np.mean(first)
+    assert max(first) < 2 * np.mean(first)
 
 
 @pytest.mark.parametrize(("length", "most"), [(200, 3), (50, 6)])

@@ -61,7 +61,7 @@ class Spectrum(Ranking):
         if bands := branches.bands(self.min_length, long - 1):
             short = apart.map(partial(send_substrings, texts, bands, False), layout)
             tallies.append(short.regroup(partial(_tally_tries, texts, [(n, 0) for n, _ in bands])))
-        return engine.regroup(tallies, _add_up)
+        return engine.regroup(tallies, partial(_add_up, texts.reading.unit))
 
     def _if_whole(self, texts: Texts, memory: int, wanted: bool, layout: Layout) -> Iterator[bool]:
         fits = layout.size <= min(memory // _MEMORY_PER_BYTE, MOST_BYTES // 2)
@@ -105,5 +105,5 @@ def _tally_tries(
     yield 0, spectrum.tally(counted, *kinds[partition % len(kinds)])
 
 
-def _add_up(_partition: int, *parts: Iterable[Any]) -> Iterator[pa.RecordBatch]:
-    yield spectrum.table(spectrum.total(tally for part in parts for tally in opened(part)))
+def _add_up(unit: str, _partition: int, *parts: Iterable[Any]) -> Iterator[pa.RecordBatch]:
+    yield spectrum.table(spectrum.total(tally for part in parts for tally in opened(part)), unit)

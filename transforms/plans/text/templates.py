@@ -23,7 +23,7 @@ _SHORTEST_PART = {"char": 12, "word": 2, "line": 1}
 @dataclass(frozen=True)
 class Templates(Ranking):
     min_length: int | None = None  # of a part
-    min_spike: float = 4.0
+    min_spike: float = 2.0
     order: ClassVar[Order] = [("template", "ascending")]
 
     def __post_init__(self) -> None:
@@ -45,15 +45,19 @@ class Templates(Ranking):
         length, spikes = self.gram_lengths(texts)[0], Spectrum().plan(corpus).gather(self._spikes)
         partitions = trie_partitions(corpus.when(spikes), length, 2, is_signed=True)
         parts = partitions.map(partial(_deal_parts, texts, engine.memory, length), spikes, layout)
-        return parts.regroup(_join_parts).map(self._assemble, spikes).gather(_number)
+        return (
+            parts.regroup(_join_parts).map(partial(self._assemble, texts), spikes).gather(_number)
+        )
 
     def _spikes(self, spectra: list[pa.RecordBatch]) -> Iterator[Spikes]:
         for spectrum in spectra:
             if len((found := templates.spikes(spectrum, self.min_spike)).frequencies):
                 yield found
 
-    def _assemble(self, parts: pa.RecordBatch, spikes: list[Spikes]) -> Iterator[pa.RecordBatch]:
-        yield templates.assemble(parts, spikes[0], self.min_spike)
+    def _assemble(
+        self, texts: Texts, parts: pa.RecordBatch, spikes: list[Spikes]
+    ) -> Iterator[pa.RecordBatch]:
+        yield templates.assemble(parts, spikes[0], self.min_spike, texts.reading.unit)
 
 
 def _deal_parts(
