@@ -6,12 +6,12 @@ first `shortest` units go to one partition, which so knows the whole trie below 
 """
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from motherlode.sketches.kernel import U64, Array, kernel, prefetch
-from motherlode.sketches.text import runs, sorting, suffixes, units
+from motherlode.sketches.text import periods, runs, sorting, suffixes, units
 from motherlode.sketches.text.corpus import Corpus
 from motherlode.sketches.text.intervals import first_at_least
 from motherlode.sketches.text.units import ODD, Text, digest, key_of, scramble, skip
@@ -31,6 +31,7 @@ class _Sorted(NamedTuple):
     starts: Array
     lengths: Array
     common: Array
+    limits: Array = _NONE  # n: it counts from n units on; -n: only below n units; 0: always
     seen: Array = _NONE  # the bytes shared with the last string from the same document
 
 
@@ -62,9 +63,12 @@ def of_substrings(
     lengths = np.empty_like(starts)
     for band, (shortest, longest) in reversed(list(enumerate(ranges))):
         _truncate(text, starts, longest, lengths, common)
-        strings = _Sorted(
-            starts, lengths, common, _seen(documents, common) if with_documents else _NONE
-        )
+        strings = _Sorted(starts, lengths, common)
+        sources: Any = slice(None)
+        if partitions > 1 and longest > shortest >= 8:
+            sources, strings = _spread(text, strings, shortest)
+        if with_documents:
+            strings = strings._replace(seen=_seen(documents[sources], strings.common))
         distinct = _collapse(text, strings, shortest, 1, _NONE)
         for partition, branches in _deal(text, strings, distinct, {}, partitions):
             yield band, partition, branches
@@ -75,7 +79,7 @@ def of_spans(
 ) -> Iterator[tuple[int, Branches]]:
     """(partition, branches) that count the prefixes of spans."""
     order, common = sorting.sort(text, starts, lengths, shortest)
-    strings = _Sorted(starts[order], lengths[order], common)
+    _, strings = _spread(text, _Sorted(starts[order], lengths[order], common), shortest)
     return _deal(text, strings, _collapse(text, strings, shortest, 1, _NONE), {}, partitions)
 
 
@@ -84,10 +88,13 @@ def of_openings(
 ) -> Iterator[tuple[int, Branches]]:
     """(partition, branches) that also know where each string is, and the unit before it."""
     order, common = sorting.sort(found.text, found.starts, found.lengths, shortest)
-    documents, entries = found.documents[order], np.empty(len(order), np.int32)
-    strings = _Sorted(found.starts[order], found.lengths[order], common, _seen(documents, common))
+    strings = _Sorted(found.starts[order], found.lengths[order], common)
+    sources, strings = _spread(found.text, strings, shortest)
+    order = sorting.stabilized(order[sources], strings.lengths, strings.common).astype(np.intp)
+    documents, entries = found.documents.take(order), np.empty(len(order), np.int32)
+    strings = strings._replace(seen=_seen(documents, strings.common))
     distinct = _collapse(found.text, strings, shortest, PLACES, entries)
-    befores = runs.units_before(found.text, found.starts)[1][order]
+    befores = runs.units_before(found.text, found.starts)[1].take(order)
     known = {
         "before": runs.agreed(befores, entries, distinct.source),
         "document": documents[distinct.source],
@@ -97,6 +104,20 @@ def of_openings(
         known["signature"] = np.zeros(len(distinct.source), U64)
         _sign(documents, first_row, entries, known["signature"])
     return _deal(found.text, strings, distinct, known, partitions)
+
+
+def _spread(text: Text, strings: _Sorted, shortest: int) -> tuple[Any, _Sorted]:
+    """The strings with the periodic ones cut, then those again whole; and where each came from."""
+    starts, lengths, common, _, _ = strings
+    cuts, limits = periods.find_cuts(text, starts, lengths, common, shortest)
+    if not len(again := np.flatnonzero(cuts)):
+        return slice(None), strings
+    cuts, shared = cuts[again], common[again]
+    sources = np.append(np.arange(len(starts), dtype=np.int32), again.astype(np.int32))
+    starts, lengths = np.append(starts, starts[again]), np.append(lengths, lengths[again])
+    common = np.append(common, shared * (shared >= cuts))
+    lengths[again], common[again] = cuts, np.minimum(shared, cuts)
+    return sources, _Sorted(starts, lengths, common, np.append(-limits, limits[again]))
 
 
 def _seen(documents: Array, common: Array) -> Array:
@@ -126,6 +147,8 @@ def _deal(
         sent = {name: column.take(part) for name, column in columns.items()}
         sources = distinct.source.take(part).astype(np.intp)
         sent["length"] = strings.lengths.take(sources)
+        if len(strings.limits):
+            sent["limit"] = strings.limits.take(sources)
         starts, lengths = (
             strings.starts.take(sources) + sent["common"],
             sent["length"] - sent["common"],
@@ -179,10 +202,13 @@ def _count_equal(
         start, length, common = np.int64(strings.starts[i]), strings.lengths[i], strings.common[i]
         if missing or common < head:
             prefetch(text.data, strings.starts[min(i + 16, len(strings.starts) - 1)])
-            stop, missing = skip(text, start, shortest)
+            limit = strings.limits[i] if len(strings.limits) else 0
+            stop, missing = skip(text, start, max(limit, shortest))
             if missing:
                 continue
-            head, key, common = stop - start, key_of(digest(text.data, start, stop)), np.int32(0)
+            head, common = stop - start, np.int32(0)
+            # A whole string and a cut one must never be sorted together.
+            key = np.uint32(key_of(digest(text.data, start, stop)) & ~1 | (limit > 0))
         if common < length or length != strings.lengths[i - 1]:
             first_equal = count
         seen = strings.seen[i] if len(strings.seen) and strings.seen[i] >= head else 0

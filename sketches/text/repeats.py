@@ -88,7 +88,7 @@ def _maximal(trie: Trie, wanted: Wanted, in_reference: Array | None) -> Interval
     is_mixed = befores == MIXED
     changes = units.offsets_of(is_mixed | (befores != np.roll(befores, 1)))
     chunks = []
-    for nodes in trie.intervals():
+    for nodes in trie.intervals(whole=True):
         counts = trie.counts(nodes)
         kept = is_mixed[nodes.first] | (changes[nodes.stop] > changes[nodes.first + 1])
         kept &= (nodes.depth >= wanted.min_length) & (counts >= wanted.min_count)

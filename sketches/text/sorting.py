@@ -24,7 +24,7 @@ _AHEAD = 16
 
 
 class Order(NamedTuple):
-    strings: Array  # their numbers, in order; equal strings keep theirs
+    strings: Array  # their numbers, in order
     common: Array  # bytes of the whole units shared with the string before
 
 
@@ -46,6 +46,13 @@ def sort(text: Text, starts: Array, lengths: Array, shortest: int) -> Order:
     return merge(text, starts, lengths, np.zeros(len(starts), np.int32), keys)
 
 
+def stabilized(strings: Array, lengths: Array, common: Array) -> Array:
+    """Sorted strings' numbers, ascending wherever the strings are equal."""
+    words = np.cumsum((common != lengths) | (lengths != np.roll(lengths, 1))) << 32 | strings
+    words.sort()
+    return words.astype(np.int32)
+
+
 def _by_suffix_array(text: Text, starts: Array, lengths: Array) -> Order:
     """For periodic text, where spans overlap so much that comparing them would be quadratic."""
     size = len(text.data) - PADDING
@@ -60,8 +67,7 @@ def _by_suffix_array(text: Text, starts: Array, lengths: Array) -> Order:
     if len(ranks) > 1:
         shorter = np.minimum(lengths[1:], lengths[:-1])
         common[1:] = np.minimum(np.minimum.reduceat(between, ranks[:-1] + 1), shorter)
-    differs = (common != lengths) | (lengths != np.roll(lengths, 1))
-    return Order(strings[np.lexsort((strings, np.cumsum(differs)))], common)
+    return Order(strings, common)
 
 
 @kernel

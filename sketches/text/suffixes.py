@@ -12,15 +12,15 @@ import pyarrow as pa
 from pydivsufsort import divsufsort, sa_search
 
 from motherlode.sketches.errors import InputError
-from motherlode.sketches.kernel import Array, inline, kernel, prefetch
+from motherlode.sketches.kernel import Array, kernel, prefetch
 from motherlode.sketches.text.corpus import Corpus, Reading
 from motherlode.sketches.text.intervals import Intervals, walk
 from motherlode.sketches.text.units import (
     END,
     Text,
-    counts_as_unit,
     is_start,
     matching_bytes,
+    units_in,
     whole_units,
 )
 
@@ -116,14 +116,6 @@ def _link_neighbours(suffixes: Array, neighbours: Array) -> None:
         before = suffixes[rank]
 
 
-@inline
-def _units_in(text: Text, start: int, stop: int) -> int:
-    count = 0
-    for at in range(start, stop):
-        count += counts_as_unit(text, text.data[at])
-    return count
-
-
 @kernel
 def _match_neighbours(text: Text, size: int, in_units: bool, neighbours: Array) -> None:
     """In text order a match ends no earlier than the last one did, so the work is linear."""
@@ -137,7 +129,7 @@ def _match_neighbours(text: Text, size: int, in_units: bool, neighbours: Array) 
         if matched > known:
             matched = whole_units(text, at, known, matched)
             if in_units:
-                depth += _units_in(text, at + known, at + matched)
+                depth += units_in(text, at + known, at + matched)
         reached = at + matched
         neighbours[at] = depth if in_units else matched
 

@@ -55,8 +55,13 @@ class Trie:
         sizes = [len(shard.columns["key"]) for shard in self._shards]
         return np.array(values, np.int64).repeat(sizes).take(self._order)
 
-    def intervals(self) -> Iterator[Intervals]:
-        return walk(self._depths, self._leaves)
+    def intervals(self, whole: bool = False) -> Iterator[Intervals]:
+        """Only the lengths that this partition answers for. With `whole`, no edge is cut short."""
+        chunks = walk(self._depths, self._leaves)
+        if not any("limit" in shard.columns for shard in self._shards):
+            return chunks
+        limits = self.column("limit")
+        return (_within(nodes, limits.take(nodes.first), whole) for nodes in chunks)
 
     def counts(self, nodes: Intervals) -> Array:
         return self._totals[nodes.stop] - self._totals[nodes.first]
@@ -77,7 +82,12 @@ class Trie:
         return arrays.strings(offsets, data)
 
     def _joined(self, name: str) -> Array:
-        return np.concatenate([shard.columns[name] for shard in self._shards])
+        return np.concatenate(
+            [
+                shard.columns.get(name, np.zeros(len(shard.columns["key"]), np.int32))
+                for shard in self._shards
+            ]
+        )
 
 
 def check_budget(size: int, budget: int) -> None:
@@ -93,6 +103,13 @@ def leaders(scores: Array, top: int) -> Array:
     if not top or len(scores) <= top:
         return np.arange(len(scores))
     return np.flatnonzero(scores >= np.partition(scores, -top)[-top])
+
+
+def _within(nodes: Intervals, limits: Array, whole: bool) -> Intervals:
+    depth = np.where(limits < 0, np.minimum(nodes.depth, -limits - 1), nodes.depth)
+    within = nodes._replace(depth=depth, parent=np.maximum(nodes.parent, limits - 1))
+    is_kept = depth > within.parent
+    return within.where(is_kept & (depth == nodes.depth) if whole else is_kept)
 
 
 def _tails_at(shard: Branches) -> Array:

@@ -93,6 +93,14 @@ def counts_as_unit(text: Text, byte: int) -> bool:
 
 
 @inline
+def units_in(text: Text, start: int, stop: int) -> int:
+    count = 0
+    for at in range(start, stop):
+        count += counts_as_unit(text, text.data[at])
+    return count
+
+
+@inline
 def next_unit(text: Text, at: int) -> int:
     at += 1
     while not is_start(text, at):

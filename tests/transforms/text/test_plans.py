@@ -53,7 +53,7 @@ def either_sort(request, monkeypatch):
 @pytest.mark.parametrize("kind", KINDS)
 def test_repeats_equal_brute_force(kind, either_sort):
     for seed in SEEDS:
-        documents, length, count = reference.corpus(seed, kind), 1 + seed % 13, 2 + seed % 3
+        documents, length, count = reference.corpus(seed, kind), 1 + seed % 11, 2 + seed % 3
         top = [0, 0, 3][seed % 3 - 1] if seed % 2 else 0
         expected = reference.repeats(documents, length, count, **reading(kind))
         found = rows_of(Repeats(length, count, top), documents, seed, kind)

@@ -24,7 +24,7 @@ def sent(monkeypatch):
     sizes, add = Counter(), Spill.add
 
     def count_and_add(spill, side, partition, element):
-        sizes[id(spill), partition] += len(wire.dumps(element))
+        sizes[spill, partition] += len(wire.dumps(element))
         add(spill, side, partition, element)
 
     monkeypatch.setattr(Spill, "add", count_and_add)
@@ -100,6 +100,15 @@ def test_a_passage_in_many_surroundings_overloads_no_partition(sent):
     first = [size for (spill, _), size in sent.items() if spill == next(iter(sent))[0]]
     assert len(first) >= 16
     assert max(first) < 2 * np.mean(first)
+
+
+def test_blanks_before_many_different_words_overload_no_partition(sent):
+    chance, words = random.Random(0), [noise(60, seed) for seed in range(300)]
+    lines = (" " * chance.randrange(60, 120) + chance.choice(words) for _ in range(20_000))
+    run(Repeats(), ["".join(next(lines) for _ in range(100)) for _ in range(200)], 16, 16 * 10**6)
+    last = [size for (spill, _), size in sent.items() if spill == list(sent)[-1][0]]
+    assert len(last) >= 8
+    assert max(last) < sum(last) / 2
 
 
 @pytest.mark.parametrize(("length", "most"), [(200, 3), (50, 6)])

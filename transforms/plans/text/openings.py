@@ -4,22 +4,16 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
-from motherlode.sketches.kernel import Array
 from motherlode.sketches.text import runs
 from motherlode.transforms.dataflow import Flow
 from motherlode.transforms.plans.text.marks import Marked, mark
-from motherlode.transforms.plans.text.parcels import Parcel
+from motherlode.transforms.plans.text.parcels import Packed, Parcel, opened, packed
 from motherlode.transforms.plans.text.shards import Layout, Shard, Sharded, Texts
 
 
 class Opened(NamedTuple):
     shard: Shard  # with no column but the ids
     openings: runs.Openings
-
-
-class _Waiting(NamedTuple):
-    opened: Opened
-    rungs: Array
 
 
 def find_openings(corpus: Sharded, length: int, min_count: int) -> Flow[Opened]:
@@ -42,7 +36,7 @@ def _send_rungs(
         yield partition, (shard.number, rungs)
     # The openings ride along on their way back to their shard, which spares finding them again.
     ids = shard.rows.select([texts.id] if texts.id in shard.rows.schema.names else [])
-    own = _Waiting(Opened(shard._replace(rows=ids), found), numbers)
+    own = packed((Opened(shard._replace(rows=ids), found), numbers))
     yield shard.number % partitions, (shard.number, own)
 
 
@@ -61,6 +55,6 @@ def _answer_rungs(_partition: int, contents: Iterable[tuple[int, Any]]) -> Itera
 
 def _shorten(length: int, _number: int, contents: Iterable[Any]) -> Iterator[Opened]:
     received = list(contents)
-    (((shard, found), numbers),) = (part for part in received if isinstance(part, _Waiting))
-    mixed = [part for part in received if not isinstance(part, _Waiting)]
+    (((shard, found), numbers),) = opened(part for part in received if isinstance(part, Packed))
+    mixed = [part for part in received if not isinstance(part, Packed)]
     yield Opened(shard, runs.shorten(found, length, numbers, mixed))
