@@ -2,6 +2,7 @@
 
 import os
 import queue
+import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -34,13 +35,16 @@ class LocalEngine(Engine):
         return self.spread(partials)
 
     def regroup(self, flows: Sequence[Flow[Any]], function: Callable[..., Iterable[U]]) -> Flow[U]:
-        spill = Spill(budget=self.spills[-1].room if self.spills else self.memory // 4)
+        spill, sides = Spill(self.memory // 4 - sum(s.held_bytes for s in self.spills)), len(flows)
         self.spills.append(spill)
         for side, flow in enumerate(flows):
             _work(flow).run(self.workers, partial(_put, spill, side))
-        return self.spread(spill.partitions()).map(
-            lambda number: function(number, *(spill.batches(n, number) for n in range(len(flows))))
-        )
+
+        def apply(number: int) -> Iterable[U]:
+            return function(number, *(spill.batches(side, number) for side in range(sides)))
+
+        weakref.finalize(apply, spill.close)  # once no flow can ask for it, its room is free
+        return self.spread(spill.partitions()).map(apply)
 
     def gather(self, flow: Flow[T], function: Callable[[list[T]], Iterable[U]]) -> Flow[U]:
         return self.spread(list(function(list(flow.collect()))))

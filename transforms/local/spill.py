@@ -17,7 +17,7 @@ class Spill:
 
     def __init__(self, budget: int) -> None:
         self.spilled_bytes = 0
-        self.room = budget  # what is left of it
+        self.held_bytes, self._budget = 0, budget
         self._held: dict[tuple[int, int], list[bytes | slice]] = defaultdict(list)
         self._file: IO[bytes] | None = None
         self._lock = threading.Lock()
@@ -25,8 +25,8 @@ class Spill:
     def add(self, side: int, partition: int, batch: pa.RecordBatch) -> None:
         data = wire.dumps(batch)  # a copy, since a slice would hold its whole parent
         with self._lock:
-            if len(data) <= self.room:
-                self.room -= len(data)
+            if self.held_bytes + len(data) <= self._budget:
+                self.held_bytes += len(data)
                 self._held[partition, side].append(data)
             else:
                 self._held[partition, side].append(self._write(data))
@@ -40,6 +40,7 @@ class Spill:
 
     def close(self) -> None:
         self._held.clear()
+        self.held_bytes = 0
         if self._file:
             self._file.close()
 
