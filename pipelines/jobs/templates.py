@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
     from motherlode.pipelines.run import Run
 
-_SHOWN, _PARTS_SHOWN = 20, 30
+_FOLDED, _SHOWN, _PARTS_SHOWN = 500, 10, 30  # of the terminal's table
 
 
 def _height(value: Any) -> float:
@@ -57,11 +57,13 @@ def templates(options: TemplatesOptions, run: Run) -> Answer:
 def _by_part(rows: pa.Table) -> pa.Table:
     import pyarrow as pa
 
-    from motherlode.pipelines.writers.passages import shortened
+    from motherlode.pipelines.writers.passages import shortened, variants
 
-    numbers = ["template", "frequency", "documents"]
+    numbers = ["template", "frequency", "documents", "variants"]
     columns: dict[str, list[Any]] = {name: [] for name in [*numbers, "part"]}
-    for row in rows.slice(0, _SHOWN).to_pylist():
+    listed = rows.slice(0, _FOLDED).to_pylist()
+    for number, folded in variants(["".join(row["parts"]) for row in listed], _SHOWN).items():
+        row = listed[number] | {"variants": folded}
         parts = [shortened(part) for part in row["parts"][:_PARTS_SHOWN]]
         if more := len(row["parts"]) - len(parts):
             parts.append(f"(and {counted(more, 'more part')})")

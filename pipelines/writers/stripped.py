@@ -20,7 +20,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from motherlode.pipelines.readers import delimited, fasta, json_lines, tables, whole_files
+from motherlode.pipelines.readers import delimited, fasta, json_lines, parquet, tables, whole_files
 from motherlode.pipelines.readers.documents import FILE, Opened, given_folders
 from motherlode.pipelines.readers.files import File, split_suffixes
 from motherlode.pipelines.readers.formats import BY_SUFFIX
@@ -39,7 +39,7 @@ from motherlode.transforms.plans.text.shards import Sharded
 from motherlode.transforms.plans.text.strip import REMOVED, Stripped
 
 _MIRRORED = {
-    tables.Parquet: "parquet",
+    parquet.Parquet: "parquet",
     tables.Arrow: "arrow",
     delimited.Csv: "csv",
     delimited.Lines: "lines",

@@ -45,7 +45,8 @@ def spikes(spectrum: pa.RecordBatch, min_spike: float) -> Spikes:
 def assemble(repeats: pa.RecordBatch, known: Spikes, min_spike: float, unit: str) -> pa.RecordBatch:
     """Unnumbered templates, given all the repeats that have their signatures.
 
-    Each must make a spike by itself, so what only happens to be as frequent is left out.
+    Each must make a spike by itself, so what only happens to be as frequent is left out. So is
+    a single part that recurs within documents, which is only a repeat.
     """
     first = repeats["places"].values.take(repeats["places"].offsets[:-1])
     signatures, counts, documents, lengths, offsets = (
@@ -69,7 +70,8 @@ def assemble(repeats: pa.RecordBatch, known: Spikes, min_spike: float, unit: str
         first.field("id").take(arrays.integers(heads)),
     ]
     is_long = substrings >= _LEAST_FLOORS * FLOORS[unit]
-    kept = np.flatnonzero((heights >= min_spike) & is_long & (documents[heads] > 1))
+    is_frame = (documents[heads] > 1) & ((np.diff(bounds) > 1) | (counts == documents)[heads])
+    kept = np.flatnonzero((heights >= min_spike) & is_long & is_frame)
     return pa.record_batch(columns, SCHEMA).take(arrays.integers(kept))
 
 

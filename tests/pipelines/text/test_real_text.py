@@ -51,7 +51,7 @@ def test_the_first_template_is_the_page_frame_and_strip_removes_it(pages, tmp_pa
     assert (found[0]["frequency"], found[0]["documents"]) == (50, 50)
     assert "<!DOCTYPE html>" in frame[0] and frame[-1].endswith("</html>")
     assert all(holds_in_order(page, frame) for page in read(pages))
-    assert 100 not in [row["frequency"] for row in found]  # what the frame holds twice
+    assert (100, 50) not in [(row["frequency"], row["documents"]) for row in found]  # its echo
 
     strip(pages, keep="none", min_length=50, output=f"{tmp_path}/")
     left = read(tmp_path)

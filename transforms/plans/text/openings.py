@@ -17,11 +17,13 @@ class Opened(NamedTuple):
 
 
 def find_openings(corpus: Sharded, length: int, min_count: int) -> Flow[Opened]:
-    marked = mark(corpus, length, min_count)
-    answers = marked.map(partial(_send_rungs, corpus.texts, length), corpus.layout).regroup(
-        _answer_rungs
+    # One chain, so that the local engine can drop each regroup's spill as soon as it is read.
+    return (
+        mark(corpus, length, min_count)
+        .map(partial(_send_rungs, corpus.texts, length), corpus.layout)
+        .regroup(_answer_rungs)
+        .regroup(partial(_shorten, length))
     )
-    return answers.regroup(partial(_shorten, length))
 
 
 def _send_rungs(
