@@ -51,7 +51,7 @@ def strip(options: StripOptions, run: Run) -> Answer:
     opened = open_documents(run, options, whole_rows=True)
     form = forms.Form.of(opened, analysis.schema(opened.schema))
     output = stripped.Output(run, opened, form) if options.output else None
-    corpus = shard(opened.documents, opened.texts, analysis.gram_lengths(opened.texts))
+    corpus = shard(opened.documents, opened.texts, analysis)
     rows, tally = (output.write if output else form.collect)(analysis.plan(corpus), corpus)
     finding = (
         f"{counted(tally.removed, 'character')} cut from {counted(tally.changed, opened.noun)}"

@@ -124,12 +124,16 @@ def deal(
 
 
 def _stretches(corpus: Corpus, length: int, common: Array) -> _Found:
-    room, ring = corpus.size, 1 << min(length, corpus.size).bit_length()  # most stays untouched
-    starts, heads, lasts, stops = (np.empty(room, np.int32) for _ in range(4))
-    found = _Found(np.empty(room, np.uint32), starts, heads, lasts, stops, np.empty(room, np.bool_))
+    ring, width = 1 << min(length, corpus.size).bit_length(), length - _k(length) + 1
     window = _Window(np.empty(ring, U64), np.empty(ring, np.int32))
-    width = length - _k(length) + 1
-    count = _scan(corpus.text, corpus.size, length, width, _decay(length), common, window, found)
+    kinds = np.uint32, np.int32, np.int32, np.int32, np.int32, np.bool_
+    for room in (3 * corpus.size // width, corpus.size):  # the usual need, then the greatest
+        found = _Found(*(np.empty(room, kind) for kind in kinds))
+        count = _scan(
+            corpus.text, corpus.size, length, width, _decay(length), common, window, found
+        )
+        if count >= 0:
+            break
     return _Found(*(column[:count] for column in found))
 
 
@@ -208,6 +212,8 @@ def _scan(
                 expiry = where + width
                 # Periodic text has one key throughout. Cut into equal stretches, it collapses.
                 if opened < 0 or least != key or unit - opened >= 4 * length:
+                    if count == len(found.keys):
+                        return -1
                     head = window.starts[U64(unit - length + 1) & mask]
                     if opened >= 0:
                         found.lasts[count - 1], found.stops[count - 1] = head, start

@@ -60,7 +60,7 @@ class _TextTransform(beam.PTransform):
                 rows, origin=self._against | "Reference" >> _Batches(columns[:1], columns[:1])
             )
         documents = in_order(texts.text, texts.id, rows, reference)
-        found = self._analysis.plan(shard(documents, texts, self._analysis.gram_lengths(texts)))
+        found = self._analysis.plan(shard(documents, texts, self._analysis))
         return engine.elements(found.map(_as_dicts), dict[str, Any])
 
     def display_data(self) -> dict[str, Any]:

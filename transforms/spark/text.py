@@ -128,7 +128,7 @@ def _sharded(
         frame = frame.withColumn(_POSITION, F.monotonically_increasing_id()).localCheckpoint()
     reference = None if against is None else engine.batches(columns.select(against, [text]))
     documents = in_order(text, id or _POSITION, engine.batches(frame), reference)
-    return engine, shard(documents, texts, analysis.gram_lengths(texts))
+    return engine, shard(documents, texts, analysis)
 
 
 def _without_position(shard: Stripped) -> Iterator[pa.RecordBatch]:

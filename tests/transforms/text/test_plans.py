@@ -32,11 +32,7 @@ def run(analysis, documents, seed, kind, against=None):
     shards = chance.choice([None, 1, 2, 3, 16])
     texts = Texts(reading=Reading(**reading(kind)), shards=shards, against=against is not None)
     with LocalEngine(workers=1) as engine:
-        return list(
-            analysis.plan(
-                shard(engine.spread(pieces), texts, analysis.gram_lengths(texts))
-            ).collect()
-        )
+        return list(analysis.plan(shard(engine.spread(pieces), texts, analysis)).collect())
 
 
 def rows_of(analysis, *arguments):

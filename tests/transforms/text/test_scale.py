@@ -42,7 +42,7 @@ def run(analysis, documents, pieces=1, memory=2 * 10**9):
     texts = Texts(is_collected=True)
     with LocalEngine(2, memory) as engine:
         if isinstance(analysis, Strip):
-            corpus = shard(engine.spread(parts), texts, analysis.gram_lengths(texts))
+            corpus = shard(engine.spread(parts), texts, analysis)
             shards = sorted(analysis.plan(corpus).collect(), key=lambda part: part.first_row)
             return pa.Table.from_batches([part.rows for part in shards])
         return analysis.collect(engine.spread(parts), texts)[0]

@@ -17,6 +17,7 @@ from motherlode.transforms.plans.text.ranking import Order, Ranking, best, parti
 from motherlode.transforms.plans.text.shards import Layout, Shard, Sharded, Texts, at_least
 
 LONGEST = 1000
+MEMORY_PER_SORTED_BYTE = 128  # every suffix of a shard is described, not only the repeated ones
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Ngrams(Ranking):
     min_count: int = 1
     top: int = 0
     order: ClassVar[Order] = ngrams.ORDER
+    memory_per_byte: ClassVar[int] = MEMORY_PER_SORTED_BYTE
 
     def __post_init__(self) -> None:
         self.lengths()

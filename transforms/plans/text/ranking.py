@@ -1,6 +1,6 @@
 """What the analyses that answer with ranked rows share."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Iterator
 from functools import partial
 from typing import ClassVar
@@ -10,20 +10,23 @@ import pyarrow.compute as pc
 
 from motherlode.sketches.text.trie import check_budget
 from motherlode.transforms.dataflow import Flow
-from motherlode.transforms.plans.text.shards import Documents, Layout, Sharded, Texts, shard
+from motherlode.transforms.plans.text.shards import (
+    Analysis,
+    Documents,
+    Layout,
+    Sharded,
+    Texts,
+    shard,
+)
 
 Order = list[tuple[str, str]]
 
 
-class Ranking(ABC):
+class Ranking(Analysis):
     order: ClassVar[Order]
 
     @abstractmethod
     def schema(self, texts: Texts) -> pa.Schema: ...
-
-    @abstractmethod
-    def gram_lengths(self, texts: Texts) -> list[int]:
-        """Those of the grams that the plan deals out to partitions."""
 
     @abstractmethod
     def plan(self, corpus: Sharded) -> Flow[pa.RecordBatch]:
@@ -31,7 +34,7 @@ class Ranking(ABC):
 
     def collect(self, documents: Flow[Documents], texts: Texts) -> tuple[pa.Table, int]:
         """The rows in order, and the number of documents."""
-        corpus = shard(documents, texts, self.gram_lengths(texts))
+        corpus = shard(documents, texts, self)
         together = corpus.layout.map(partial(_with_count, corpus.engine.memory), self.plan(corpus))
         ((batches, count),) = together.collect()
         return pa.Table.from_batches(batches, self.schema(texts)).sort_by(self.order), count

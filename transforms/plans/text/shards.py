@@ -1,11 +1,12 @@
 """Documents into shards. A first pass measures them, so that shard sizes follow from the memory."""
 
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -19,9 +20,9 @@ from motherlode.sketches.text.corpus import MOST_BYTES, Corpus, Reading, as_docu
 from motherlode.transforms.dataflow import Engine, Flow
 from motherlode.transforms.plans.text.parcels import Parcel, opened, packed
 
-_MEMORY_PER_SHARD_BYTE = 64  # the most that any step needs
-_MEMORY_PER_DOCUMENT_BYTE = 16  # what a long document needs, unless it is nearly all repeats
-_SMALLEST_SHARD, _CACHED_SHARD, _LARGEST_SHARD = 1 << 20, 1 << 22, 1 << 26
+MEMORY_PER_BYTE = 64  # of a shard, with room for text that is nearly all repeats
+_SHARDS_PER_DOCUMENT = 4  # a lone document may use up that room
+_SMALLEST_SHARD, _CACHED_SHARD, _LARGEST_SHARD = 1 << 20, 1 << 22, 1 << 28
 _FEW_SHARDS = 64  # up to so many stay small for the cache; then they grow, to send fewer parcels
 
 
@@ -82,6 +83,17 @@ class Layout(NamedTuple):
     common: dict[int, Array]  # by gram length: the k-grams that would overload a partition
 
 
+class Analysis(ABC):
+    memory_per_byte: ClassVar[int] = MEMORY_PER_BYTE
+
+    @abstractmethod
+    def gram_lengths(self, texts: Texts) -> list[int]:
+        """Those of the grams that the plan deals out to partitions."""
+
+    @abstractmethod
+    def plan(self, corpus: "Sharded") -> Flow[Any]: ...
+
+
 class Sharded(NamedTuple):
     shards: Flow[Shard]
     layout: Flow[Layout]
@@ -102,15 +114,15 @@ def shard_bytes(size: int, memory: int, workers: int) -> int:
     """How much of so much text a shard should hold. A source does well to deliver it so."""
     for_workers = max(size // (2 * workers), _SMALLEST_SHARD)
     for_speed = max(size // _FEW_SHARDS, _CACHED_SHARD)
-    return max(min(for_workers, for_speed, memory // _MEMORY_PER_SHARD_BYTE, _LARGEST_SHARD), 1)
+    return max(min(for_workers, for_speed, memory // MEMORY_PER_BYTE, _LARGEST_SHARD), 1)
 
 
-def shard(documents: Flow[Documents], texts: Texts, lengths: Sequence[int] = ()) -> Sharded:
-    """`lengths` are those of the grams that will be dealt out."""
-    engine = documents.engine
-    layout = documents.map(partial(_measure, texts, lengths, engine.memory)).gather(
-        partial(_lay_out, texts, lengths, engine.memory, engine.workers)
-    )
+def shard(documents: Flow[Documents], texts: Texts, analysis: Analysis) -> Sharded:
+    engine, lengths, cost = documents.engine, analysis.gram_lengths(texts), analysis.memory_per_byte
+    memory = engine.memory * MEMORY_PER_BYTE // cost
+    layout = documents.map(
+        partial(_measure, texts, lengths, engine.memory, cost // _SHARDS_PER_DOCUMENT)
+    ).gather(partial(_lay_out, texts, lengths, memory, engine.workers))
     shards = documents.map(partial(_cut, texts), layout)
     if texts.shards:
         shards = shards.map(to_own_number).regroup(join)
@@ -135,26 +147,26 @@ def _sizes(documents: Documents, texts: Texts) -> Array:
 
 
 def _measure(
-    texts: Texts, lengths: Sequence[int], memory: int, documents: Documents
+    texts: Texts, lengths: Sequence[int], memory: int, cost: int, documents: Documents
 ) -> Iterator[_Measure]:
     if not len(documents.rows):
         return
     sizes = _sizes(documents, texts)
-    if sizes.max() > min(memory // _MEMORY_PER_DOCUMENT_BYTE, MOST_BYTES):
-        raise InputError(_too_large(documents.rows, texts, sizes))
+    if sizes.max() > min(memory // cost, MOST_BYTES):
+        raise InputError(_too_large(documents.rows, texts, sizes, cost))
     corpus = Corpus(documents.rows[texts.text], texts.reading) if lengths else None
     samples = {n: minimizers.sample_common(corpus, n) for n in lengths if corpus}
     yield _Measure(documents.order, documents.is_reference, len(sizes), int(sizes.sum()), samples)
 
 
-def _too_large(rows: pa.RecordBatch, texts: Texts, sizes: Array) -> str:
+def _too_large(rows: pa.RecordBatch, texts: Texts, sizes: Array, cost: int) -> str:
     row, size = int(sizes.argmax()), int(sizes.max())
     if texts.id in rows.schema.names:
         name = f"the document {rows[texts.id][row].as_py()!r}"
     else:
         start = pc.utf8_slice_codeunits(as_documents(rows[texts.text].slice(row, 1)), 0, 30)
         name = f"the document that starts {start[0].as_py()!r}"
-    needed = math.ceil(size * _MEMORY_PER_DOCUMENT_BYTE / 1e6)
+    needed = math.ceil(size * cost / 1e6)
     cure = f"raise --memory to {needed}MB, or cut it" if size <= MOST_BYTES else "cut it"
     return f"{name} is too large for one worker ({size:,} bytes); {cure} into shorter ones"
 

@@ -14,7 +14,7 @@ from motherlode.sketches.text.spectrum import Tally
 from motherlode.sketches.text.trie import Trie
 from motherlode.sketches.text.units import END
 from motherlode.transforms.dataflow import Flow
-from motherlode.transforms.plans.text.ngrams import send_substrings
+from motherlode.transforms.plans.text.ngrams import MEMORY_PER_SORTED_BYTE, send_substrings
 from motherlode.transforms.plans.text.openings import Opened, find_openings
 from motherlode.transforms.plans.text.parcels import Parcel, opened, packed
 from motherlode.transforms.plans.text.ranking import Order, Ranking
@@ -35,6 +35,7 @@ _MEMORY_PER_BYTE = 16  # of one suffix array with its LCP array and the text
 class Spectrum(Ranking):
     min_length: int = 1
     order: ClassVar[Order] = [("spike", "descending"), ("frequency", "ascending")]
+    memory_per_byte: ClassVar[int] = MEMORY_PER_SORTED_BYTE
 
     def __post_init__(self) -> None:
         at_least(1, min_length=self.min_length)

@@ -15,7 +15,7 @@ from motherlode.sketches.text import arrays, cuts, grams
 from motherlode.sketches.text.corpus import characters_between
 from motherlode.transforms.dataflow import Flow
 from motherlode.transforms.plans.text.marks import Marked, mark
-from motherlode.transforms.plans.text.shards import Sharded, Texts, at_least
+from motherlode.transforms.plans.text.shards import Analysis, Sharded, Texts, at_least
 
 REMOVED = "removed"
 
@@ -26,7 +26,7 @@ class Stripped(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Strip:
+class Strip(Analysis):
     min_length: int = 200
     min_count: int = 2
     keep: str = "first"

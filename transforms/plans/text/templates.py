@@ -25,6 +25,7 @@ class Templates(Ranking):
     min_length: int | None = None  # of a part
     min_spike: float = 2.0
     order: ClassVar[Order] = [("template", "ascending")]
+    memory_per_byte: ClassVar[int] = Spectrum.memory_per_byte
 
     def __post_init__(self) -> None:
         at_least(
