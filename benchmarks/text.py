@@ -188,7 +188,6 @@ def _against_local(engine: str, jobs: list[str]) -> None:
             ours, local = race(
                 lambda: job(corpus.path, engine=engine, **written),  # noqa: B023
                 lambda: job(corpus.path, **written),  # noqa: B023
-                rounds=2,
             )
         check(ours.answer == local.answer, "every engine gives the same rows")
         report(f"`{name}` on {engine.title()}, warm, {corpus}", "local", ours, local, 1 / 3)

@@ -30,9 +30,10 @@ from motherlode.sketches.errors import InputError
 from motherlode.sketches.text import arrays
 from motherlode.sketches.text.corpus import Reading
 from motherlode.transforms.dataflow import Flow
-from motherlode.transforms.plans.text.shards import Documents, Texts, shard_bytes
+from motherlode.transforms.plans.text.shards import Documents, Texts, kept, shard_bytes
 
 FILE = "\x01file"  # a column that no file has: the number of the file that a row came from
+_SMALL_FILE, _FEW_FILES = 1 << 16, 100  # many such files cost more to open again than to keep
 _EXPANSION = 3  # a guess at how much larger compressed text is when read
 
 
@@ -65,12 +66,15 @@ class _Bundle:
     def read(self) -> Iterator[Documents]:
         held: list[pa.RecordBatch] = []
         files, size, count = [], 0, 0
+        is_whole_file = (
+            self.reader.hints.format == "files"
+        )  # no slice, so the quick measure is right
         for file, split in self.splits:
             for piece in self.reader.pieces(split):
                 for batch in self.reader.batches(piece):
                     held.append(self._conformed(batch, split.file))
                     files.append(file)
-                    size += held[-1].nbytes
+                    size += held[-1].get_total_buffer_size() if is_whole_file else held[-1].nbytes
                 if size >= self.size:
                     yield self._joined(held, files, count)
                     held, files, size, count = [], [], 0, count + 1
@@ -123,7 +127,10 @@ def open_documents(run: Run, options: TextOptions, whole_rows: bool = False) -> 
         bundles += _bundles(run, other, its_columns, [text, "id"][: len(its_columns)], True)
     reading = Reading(options.unit, options.both_strands)
     texts = Texts(text, label if whole_rows else "id", reading, options.shards, has_reference, True)
-    return Opened(run.engine.spread(bundles).map(_Bundle.read), texts, source, bundles[0].schema)
+    documents = run.engine.spread(bundles).map(_Bundle.read)
+    if (source.stored_bytes or 0) < _SMALL_FILE * (len(source.files) - _FEW_FILES):
+        documents = kept(documents)
+    return Opened(documents, texts, source, bundles[0].schema)
 
 
 def _open(

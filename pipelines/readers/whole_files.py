@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
-from motherlode.pipelines.readers.files import File
+from motherlode.pipelines.readers.files import File, split_suffixes
 from motherlode.pipelines.readers.layout import Block, Decoded, Hints, Layout, Place
 from motherlode.pipelines.readers.stream import TextStream
 from motherlode.sketches.errors import InputError
@@ -35,9 +35,9 @@ class WholeFile(Layout):
     def _members(self) -> Iterator[tuple[str, bytes]]:
         try:
             with self.file.open() as stored:
-                compression = self.file.compression
+                suffix, compression = split_suffixes(self.file.name)
                 source = pa.input_stream(stored, compression) if compression else stored
-                if self.file.suffix not in ARCHIVES:
+                if suffix not in ARCHIVES:
                     yield self.file.name, source.read()
                     return
                 with tarfile.open(fileobj=source, mode="r|*") as archive:

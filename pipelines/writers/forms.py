@@ -15,6 +15,7 @@ from motherlode.pipelines.readers.verbatim import AFTER, BEFORE
 from motherlode.pipelines.writers.json_lines import join, to_json
 from motherlode.sketches import buffers, items
 from motherlode.sketches.errors import InputError
+from motherlode.sketches.kernel import Array
 from motherlode.transforms.dataflow import Flow
 from motherlode.transforms.plans.text.shards import Layout, Sharded
 from motherlode.transforms.plans.text.strip import REMOVED, Stripped
@@ -29,8 +30,7 @@ class Tally(NamedTuple):
     read: int = 0
 
     @classmethod
-    def of(cls, removed: pa.Array) -> "Tally":
-        lost = buffers.values(removed, np.int64)
+    def of(cls, lost: Array) -> "Tally":
         return cls(len(lost), int(np.count_nonzero(lost)), int(lost.sum()))
 
     @classmethod
@@ -52,7 +52,7 @@ class Form:
 
     def table(self, rows: pa.RecordBatch) -> pa.Table:
         if BEFORE in rows.schema.names and len(rows):
-            return _parsed(joined_bytes(self.json_lines(rows)))
+            return _parsed(_joined_bytes(self.json_lines(rows)))
         shown = [name for name in rows.schema.names if name not in (BEFORE, AFTER, FILE)]
         return pa.Table.from_batches([rows.select(shown)])
 
@@ -83,7 +83,10 @@ class Form:
             tables = [self.table(rows) for rows in kept if len(rows)] or [self.empty_table()]
             yield (
                 unified(tables),
-                Tally.total([Tally.of(rows[REMOVED]) for rows in kept], layout.rows),
+                Tally.total(
+                    [Tally.of(buffers.values(rows[REMOVED], np.int64)) for rows in kept],
+                    layout.rows,
+                ),
             )
 
         def fitting(shard: Stripped, layout: list[Layout]) -> Iterator[Stripped]:
@@ -101,7 +104,7 @@ class Form:
         return pc.replace_substring_regex(json, key, rf'\1"{self.old_removed}"\2')
 
 
-def joined_bytes(cells: pa.Array) -> memoryview:
+def _joined_bytes(cells: pa.Array) -> memoryview:
     offsets, data = buffers.offsets_and_bytes(cells)
     return (data[offsets[0] : offsets[-1]] if len(cells) else data[:0]).data
 

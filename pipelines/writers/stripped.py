@@ -27,7 +27,7 @@ from motherlode.pipelines.readers.formats import BY_SUFFIX
 from motherlode.pipelines.readers.verbatim import AFTER
 from motherlode.pipelines.run import Run
 from motherlode.pipelines.writers.csv import write_csv
-from motherlode.pipelines.writers.forms import Form, Tally, joined_bytes, unified
+from motherlode.pipelines.writers.forms import Form, Tally, unified
 from motherlode.pipelines.writers.json_lines import join
 from motherlode.pipelines.writers.output import is_folder
 from motherlode.sketches import buffers
@@ -70,23 +70,27 @@ class _Drafts:
     delimiter: str = ","
 
     def write_parts(self, shard: Stripped) -> Iterator[Parcel]:
+        if not len(shard.rows):
+            return
         files = buffers.values(shard.rows[FILE], np.int64) * (len(self.compressions) > 1)
-        parts: dict[int, list[_Part]] = {}
+        removed, parts = buffers.values(shard.rows[REMOVED], np.int64), dict[int, list[_Part]]()
+        if self.format not in _TABLES:
+            offsets, data = buffers.offsets_and_bytes(self._as_text(shard.rows))
         for first, stop in pairwise(units.key_bounds(files).tolist()):
-            file, rows = int(files[first]), shard.rows.slice(first, stop - first)
+            file = int(files[first])
             with self._new_file(None if self.format in _TABLES else self.compressions[file]) as (
                 name,
                 sink,
             ):
                 if self.format in _TABLES:
-                    table = self.form.table(rows)
+                    table = self.form.table(shard.rows.slice(first, stop - first))
                     with pa.ipc.new_stream(sink, table.schema) as writer:
                         writer.write(table)
                 else:
-                    sink.write(joined_bytes(self._as_text(rows)))
-            part = _Part(file, shard.first_row, name, Tally.of(rows[REMOVED]))
+                    sink.write(data[offsets[first] : offsets[stop]].data)
+            part = _Part(file, shard.first_row, name, Tally.of(removed[first:stop]))
             parts.setdefault(file % self.joiners, []).append(part)
-        return iter(parts.items())
+        yield from parts.items()
 
     def join_parts(self, _joiner: int, parcels: Iterable[Any]) -> Iterator[list[_Part]]:
         parts = sorted(part for some in parcels for part in some)
@@ -142,11 +146,12 @@ class _Drafts:
     def _new_file(self, compression: str | None) -> Iterator[tuple[str, Any]]:
         """Under a name of its own, so that a retried task disturbs no other."""
         name = uuid.uuid4().hex
-        with (
-            _failure_named(self.output),
-            pa.output_stream(str(self.folder / name), compression) as sink,
-        ):
-            yield name, sink
+        with _failure_named(self.output), open(os.path.join(self.folder, name), "wb") as stored:
+            if not compression:
+                yield name, stored
+                return
+            with pa.output_stream(stored, compression) as sink:
+                yield name, sink
 
 
 class Output:
@@ -191,7 +196,7 @@ class Output:
             }:
                 os.makedirs(folder, exist_ok=True)
             for part in parts:
-                _move(drafts.folder / part.name, os.path.realpath(self._paths[part.file]))
+                _move(os.path.join(drafts.folder, part.name), self._paths[part.file])
         written = {
             "file": pa.array([self._paths[part.file] for part in parts], pa.string()),
             "rows": pa.array([part.tally.kept for part in parts], pa.int64()),
@@ -200,8 +205,9 @@ class Output:
         return pa.table(written), Tally.total([part.tally for part in parts], read)
 
 
-def _move(draft: Path, target: str) -> None:
+def _move(draft: str, target: str) -> None:
     if os.path.exists(target):
+        target = os.path.realpath(target)
         if not os.path.isfile(target):  # a device or a pipe is not ours to replace
             with open(draft, "rb") as source, open(target, "wb") as sink:
                 shutil.copyfileobj(source, sink)
@@ -228,7 +234,7 @@ def _mirror(run: Run, files: list[File], output: str) -> list[str]:
     root = os.path.commonpath(folders)
     paths = [os.path.join(output, os.path.relpath(file.path, root)) for file in files]
     for path in paths:
-        if run.is_taken(path) or os.path.isdir(path):
+        if os.path.exists(path) and (run.is_taken(path) or os.path.isdir(path)):
             raise InputError(
                 f"{path} is an input or a folder, and would be replaced; write to another folder"
             )

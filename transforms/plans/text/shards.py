@@ -23,6 +23,7 @@ from motherlode.transforms.plans.text.parcels import Parcel, opened, packed
 MEMORY_PER_BYTE = 64  # of a shard, with room for text that is nearly all repeats
 _SHARDS_PER_DOCUMENT = 4  # a lone document may use up that room
 _SMALLEST_SHARD, _CACHED_SHARD, _LARGEST_SHARD = 1 << 20, 1 << 22, 1 << 28
+_SHORT_GRAM = 25
 _FEW_SHARDS = 64  # up to so many stay small for the cache; then they grow, to send fewer parcels
 
 
@@ -119,6 +120,8 @@ def shard_bytes(size: int, memory: int, workers: int) -> int:
 
 def shard(documents: Flow[Documents], texts: Texts, analysis: Analysis) -> Sharded:
     engine, lengths, cost = documents.engine, analysis.gram_lengths(texts), analysis.memory_per_byte
+    if lengths and not texts.reading.separator and min(lengths) < _SHORT_GRAM:
+        cost = 4 * MEMORY_PER_BYTE  # a repeat may start at nearly every character
     memory = engine.memory * MEMORY_PER_BYTE // cost
     layout = documents.map(
         partial(_measure, texts, lengths, engine.memory, cost // _SHARDS_PER_DOCUMENT)
@@ -133,6 +136,13 @@ def join(number: int, parts: Iterable[Any]) -> Iterator[Shard]:
     """Consecutive shards as one."""
     shards = sorted(opened(parts), key=lambda shard: shard.first_row)
     yield shards[0]._replace(number=number, rows=one_batch([part.rows for part in shards]))
+
+
+def kept(documents: Flow[Documents]) -> Flow[Documents]:
+    """The same pieces, held by the engine: for a source that is slow to read again."""
+    return documents.map(lambda piece: [(piece.order[0], packed(piece))]).regroup(
+        lambda _, pieces: opened(pieces)
+    )
 
 
 def one_batch(batches: Sequence[pa.RecordBatch]) -> pa.RecordBatch:
