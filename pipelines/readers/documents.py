@@ -1,23 +1,21 @@
-"""A text job's inputs as documents: which format, which columns, and pieces of a shard's size."""
+"""A text job's inputs as documents: which format they are in, and which columns are needed."""
 
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, NamedTuple
 
-import numpy as np
 import pyarrow as pa
 
+from motherlode.pipelines.readers.bundles import FILE, Bundle, bundle
 from motherlode.pipelines.readers.delimited import Lines
 from motherlode.pipelines.readers.fasta import Fasta
 from motherlode.pipelines.readers.files import File
 from motherlode.pipelines.readers.formats import BY_SUFFIX
 from motherlode.pipelines.readers.json_lines import JsonLines
 from motherlode.pipelines.readers.layout import loosely
-from motherlode.pipelines.readers.reader import Reader
-from motherlode.pipelines.readers.source import Source, Split
+from motherlode.pipelines.readers.source import Source
 from motherlode.pipelines.readers.tables import TableLayout
 from motherlode.pipelines.readers.verbatim import AFTER, BEFORE, EVERY_LINE, WHOLE_JSON
 from motherlode.pipelines.readers.whole_files import WholeFile
@@ -27,14 +25,11 @@ from motherlode.pipelines.writers.atomic import check_writable
 from motherlode.pipelines.writers.output import check_output
 from motherlode.sketches import items
 from motherlode.sketches.errors import InputError
-from motherlode.sketches.text import arrays
 from motherlode.sketches.text.corpus import Reading
 from motherlode.transforms.dataflow import Flow
-from motherlode.transforms.plans.text.shards import Documents, Texts, kept, shard_bytes
+from motherlode.transforms.plans.text.shards import Documents, Texts, kept
 
-FILE = "\x01file"  # a column that no file has: the number of the file that a row came from
 _SMALL_FILE, _FEW_FILES = 1 << 16, 100  # many such files cost more to open again than to keep
-_EXPANSION = 3  # a guess at how much larger compressed text is when read
 
 
 class Opened(NamedTuple):
@@ -53,56 +48,6 @@ class Opened(NamedTuple):
         return f"{finding}; each {self.noun} is a document"
 
 
-@dataclass(frozen=True)
-class _Bundle:
-    """Consecutive splits that one worker reads, so that small files share a shard."""
-
-    reader: Reader
-    splits: Sequence[tuple[int, Split]]  # each with its file's number
-    schema: pa.Schema  # the reader's first columns, by the names that the plan knows
-    is_reference: bool
-    size: int
-
-    def read(self) -> Iterator[Documents]:
-        held: list[pa.RecordBatch] = []
-        files, size, count = [], 0, 0
-        is_whole_file = (
-            self.reader.hints.format == "files"
-        )  # no slice, so the quick measure is right
-        for file, split in self.splits:
-            for piece in self.reader.pieces(split):
-                for batch in self.reader.batches(piece):
-                    held.append(self._conformed(batch, split.file))
-                    files.append(file)
-                    size += held[-1].get_total_buffer_size() if is_whole_file else held[-1].nbytes
-                if size >= self.size:
-                    yield self._joined(held, files, count)
-                    held, files, size, count = [], [], 0, count + 1
-        if held:
-            yield self._joined(held, files, count)
-
-    def _conformed(self, batch: pa.RecordBatch, file: File) -> pa.RecordBatch:
-        kinds = self.reader.schema.types[: batch.num_columns]
-        try:
-            if batch.schema.types != kinds:
-                return batch.cast(pa.schema(zip(batch.schema.names, kinds, strict=True)))
-        except pa.ArrowException as error:
-            first = self.reader.first_name
-            raise InputError(
-                f"the types in {file.name} differ from those in {first}: {error}"
-            ) from None
-        return batch
-
-    def _joined(self, held: list[pa.RecordBatch], files: list[int], count: int) -> Documents:
-        rows = pa.concat_batches(held) if len(held) > 1 else held[0]
-        columns = rows.columns
-        if FILE in self.schema.names:
-            columns.append(arrays.integers(np.repeat(files, [len(batch) for batch in held])))
-        columns += columns[: len(self.schema) - len(columns)]  # the text may be its own id
-        order = self.splits[0][1].number, count
-        return Documents(order, pa.record_batch(columns, self.schema), self.is_reference)
-
-
 def open_documents(run: Run, options: TextOptions, whole_rows: bool = False) -> Opened:
     """With `whole_rows`, all that is needed to write the rows again; else text and ids only."""
     source, text = _open(run, run.given, run.inputs, options.text, whole_rows)
@@ -113,7 +58,7 @@ def open_documents(run: Run, options: TextOptions, whole_rows: bool = False) -> 
     else:
         columns, names = [text, *filter(None, [label])], ["text", "id"][: 1 + bool(label)]
         text, label = "text", label and "id"
-    bundles = _bundles(run, source, columns, names, False)
+    bundles = bundle(run, source, columns, names, False)
     has_reference = False
     if isinstance(options, AgainstOptions) and options.against is not None:
         has_reference, inputs = True, run.find(options.against)
@@ -124,10 +69,10 @@ def open_documents(run: Run, options: TextOptions, whole_rows: bool = False) -> 
         has_label = options.id and loosely(options.id) in map(loosely, other.first.columns)
         its_label = None if whole_rows else _id_column(other, options.id if has_label else None)
         its_columns = [its_text, *filter(None, [its_label])]
-        bundles += _bundles(run, other, its_columns, [text, "id"][: len(its_columns)], True)
+        bundles += bundle(run, other, its_columns, [text, "id"][: len(its_columns)], True)
     reading = Reading(options.unit, options.both_strands)
     texts = Texts(text, label if whole_rows else "id", reading, options.shards, has_reference, True)
-    documents = run.engine.spread(bundles).map(_Bundle.read)
+    documents = run.engine.spread(bundles).map(Bundle.read)
     if (source.stored_bytes or 0) < _SMALL_FILE * (len(source.files) - _FEW_FILES):
         documents = kept(documents)
     return Opened(documents, texts, source, bundles[0].schema)
@@ -245,29 +190,3 @@ def _all_columns(source: Source, text: str) -> list[str]:
     if first.columns and text not in columns:
         raise InputError(f'"{text}" lies inside another column; only a top-level one can be cut')
     return columns if first.columns else [text]
-
-
-def _bundles(
-    run: Run, source: Source, columns: list[str], names: list[str], is_reference: bool
-) -> list[_Bundle]:
-    reader, engine = run.reader(source, columns, is_filtered=not is_reference), run.engine
-    kinds = [*(reader.schema.field(name).type for name in columns), pa.int64()]
-    schema = pa.schema(zip(names, kinds, strict=False))
-    sizes = {file: _size_when_read(file) for file in source.files}
-    size = shard_bytes(sum(sizes.values()), engine.memory, engine.workers)
-    numbers = {file: number for number, file in enumerate(source.files)}
-    groups, room = list[list[tuple[int, Split]]](), 0
-    for split in source.splits(reader.schema.names, engine.workers):
-        if room <= 0:
-            groups.append([])
-            room = size
-        # Bad records are filed by split number, so the reference's must differ from the input's.
-        renumbered = split._replace(number=split.number + is_reference * 10**9)
-        groups[-1].append((numbers.get(split.file, 0), renumbered))
-        room -= sizes.get(split.file, size)
-    return [_Bundle(reader, group, schema, is_reference, size) for group in groups]
-
-
-def _size_when_read(file: File) -> int:
-    is_packed = file.compression or BY_SUFFIX.get(file.suffix) == "parquet"
-    return (file.size or 0) * (_EXPANSION if is_packed else 1)

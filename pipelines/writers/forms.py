@@ -10,7 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.json
 
-from motherlode.pipelines.readers.documents import FILE, Opened
+from motherlode.pipelines.readers.bundles import FILE
+from motherlode.pipelines.readers.documents import Opened
 from motherlode.pipelines.readers.verbatim import AFTER, BEFORE
 from motherlode.pipelines.writers.json_lines import join, to_json
 from motherlode.sketches import buffers, items

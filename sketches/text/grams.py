@@ -96,7 +96,7 @@ def judge(
 
 
 def _classes(room: int) -> _Classes:
-    kinds = np.int32, np.int32, np.int64, np.int64, np.uint8
+    kinds = np.uint32, np.int32, np.int64, np.int64, np.uint8
     return _Classes(np.empty(4 * room + 16, U64), *(np.empty(room, kind) for kind in kinds))
 
 
@@ -142,13 +142,6 @@ def _find(text: Text, classes: _Classes, mask: U64, hashed: U64, head: int, tail
 
 
 @inline
-def _continues(data: Array, start: int, stop: int, distance: int) -> bool:
-    while start < stop and data[start] == data[start - distance]:
-        start += 1
-    return start == stop
-
-
-@inline
 def _classify(
     text: Text,
     group: _Group,
@@ -165,32 +158,33 @@ def _classify(
     head = next_unit(text, start)
     tail = skip(text, head, length)[0]
     prepare(known, text.data, start, stop)
-    distance = 0  # back to an equal L-gram, whose successor is the first guess for the next
+    weight, side = group.weights[stretch], group.sides[stretch]
     while True:
-        if distance:
-            found = classes.of_position[head - distance - base]
+        hashed = span_hash(known, text.data, start, head, tail)
+        slot, distance, matched_to = _find(text, classes, mask, hashed, head, tail), 0, tail
+        if classes.slots[slot]:
+            found = np.uint32(classes.slots[slot] - U64(1))
+            distance = head - classes.first[found]
+            # As far as the text goes on alike, the following L-grams are known without a look.
+            matched_to += matching_bytes(text.data, tail, tail - distance, 0, stop - tail)
+            if not _follow_equal_units(text, head, head - distance):
+                classes.traits[found] |= _DIVERSE
         else:
-            hashed = span_hash(known, text.data, start, head, tail)
-            slot = _find(text, classes, mask, hashed, head, tail)
-            if classes.slots[slot]:
-                found = np.int32(np.uint32(classes.slots[slot]) - 1)
-                distance = head - classes.first[found]
-                if not _follow_equal_units(text, head, head - distance):
-                    classes.traits[found] |= _DIVERSE
-            else:
-                found, count = np.int32(count), count + 1
-                classes.slots[slot] = hashed >> U64(32) << U64(32) | U64(count)
-                classes.first[found], classes.counts[found] = head, 0
-                classes.place[found] = group.places[stretch] + head - start
-                classes.traits[found] = _DIVERSE if text.data[head - 1] == END else 0
-        classes.of_position[head - base] = found
-        classes.counts[found] += group.weights[stretch]
-        classes.traits[found] |= group.sides[stretch]
-        if tail == stop:
-            return count
-        head, before, tail = next_unit(text, head), tail, next_unit(text, tail)
-        if distance and not _continues(text.data, before, tail, distance):
-            distance = 0
+            found, count = np.uint32(count), count + 1
+            classes.slots[slot] = hashed >> U64(32) << U64(32) | U64(count)
+            classes.first[found], classes.counts[found] = head, 0
+            classes.place[found] = group.places[stretch] + head - start
+            classes.traits[found] = _DIVERSE if text.data[head - 1] == END else 0
+        while True:
+            classes.of_position[U64(head - base)] = found
+            classes.counts[found] += weight
+            classes.traits[found] |= side
+            if tail == stop:
+                return count
+            head, tail = next_unit(text, head), next_unit(text, tail)
+            if tail > matched_to:
+                break
+            found = classes.of_position[U64(head - distance - base)]
 
 
 @inline
@@ -201,17 +195,19 @@ def _mark(
     start, stop = group.starts[stretch], group.starts[stretch + 1] - 1
     head, marked = next_unit(text, start), 0
     tail = skip(text, head, rule.length)[0]
-    marks[start:head] = 0
+    marks[start:head], to_place = 0, group.places[stretch] - start
     while True:
-        found, following, flags = classes.of_position[head - base], next_unit(text, head), 0
+        found, following = classes.of_position[U64(head - base)], next_unit(text, head)
         traits = classes.traits[found]
-        if classes.counts[found] >= rule.min_count and traits & rule.sides == rule.sides:
-            is_later = classes.place[found] + tail - head <= group.places[stretch] + head - start
-            flags = REPEATED | is_later * LATER | (traits & _DIVERSE != 0) * OPENS
-            marked = following - start
-        marks[head] = flags
-        for at in range(head + 1, following):
-            marks[at] = flags & ~OPENS
+        is_repeated = (classes.counts[found] >= rule.min_count) & (
+            traits & rule.sides == rule.sides
+        )
+        is_later = classes.place[found] + tail - head <= to_place + head
+        flags = is_repeated * (REPEATED | is_later * LATER | (traits & _DIVERSE != 0) * OPENS)
+        marks[U64(head)], marked = flags, following - start if is_repeated else marked
+        while head + 1 < following:
+            head += 1
+            marks[U64(head)] = flags & ~OPENS
         if tail == stop:
             return marked
         head, tail = following, next_unit(text, tail)

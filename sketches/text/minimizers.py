@@ -152,7 +152,7 @@ def _sources(text: Text, found: _Found) -> Array:
 @inline
 def _roll(text: Text, at: int, rolled: U64, decay: U64) -> tuple[int, U64]:
     """Take in the unit at a position: the next position and the hash."""
-    symbol, following = U64(text.data[at]), at + 1
+    symbol, following = U64(text.data[U64(at)]), at + 1
     if text.separator or symbol >= 0x80:
         following = next_unit(text, at)
         symbol = scramble(digest(text.data, at, following))
@@ -199,7 +199,7 @@ def _scan(
     at, count, mask = 1, 0, U64(len(window.ranks) - 1)
     while at < size:
         unit, rolled, least, key, expiry, opened = 0, U64(0), U64(0), U64(0), length - 1, -1
-        while text.data[at] != END:
+        while text.data[U64(at)] != END:
             start = window.starts[U64(unit) & mask] = at
             at, rolled = _roll(text, at, rolled, decay)
             rank = rolled * ODD

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from motherlode.sketches.kernel import Array, inline, kernel, prefetch
+from motherlode.sketches.kernel import U64, Array, inline, kernel, prefetch
 from motherlode.sketches.text import suffixes, units
 from motherlode.sketches.text.units import (
     PADDING,
@@ -81,10 +81,14 @@ def _compare(
     text: Text, starts: Array, lengths: Array, left: int, right: int, known: int
 ) -> tuple[int, bool]:
     """What two strings share, and whether the left one comes first."""
-    here, there, limit = starts[left], starts[right], np.int64(min(lengths[left], lengths[right]))
+    here, there, limit = (
+        starts[U64(left)],
+        starts[U64(right)],
+        np.int64(min(lengths[U64(left)], lengths[U64(right)])),
+    )
     matched = matching_bytes(text.data, here, there, known, limit)
     if matched == limit:
-        return matched, lengths[left] >= lengths[right]
+        return matched, lengths[U64(left)] >= lengths[U64(right)]
     is_first = text.data[here + matched] < text.data[there + matched]
     return whole_units(text, here, known, matched), is_first
 
@@ -103,16 +107,16 @@ def _merge(
         elif left_shares != right_shares:
             is_left = left_shares > right_shares
         else:
-            one, other = source.strings[left], source.strings[right]
+            one, other = source.strings[U64(left)], source.strings[U64(right)]
             left_shares, is_left = _compare(text, starts, lengths, one, other, shares)
             right_shares = left_shares
-        target.common[to] = shares
+        target.common[U64(to)] = shares
         if is_left:
-            target.strings[to], left = source.strings[left], left + 1
-            left_shares = source.common[left] if left < middle else 0
+            target.strings[U64(to)], left = source.strings[U64(left)], left + 1
+            left_shares = source.common[U64(left)] if left < middle else 0
         else:
-            target.strings[to], right = source.strings[right], right + 1
-            right_shares = source.common[right] if right < stop else 0
+            target.strings[U64(to)], right = source.strings[U64(right)], right + 1
+            right_shares = source.common[U64(right)] if right < stop else 0
 
 
 @kernel

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from motherlode.sketches.errors import InputError
-from motherlode.sketches.kernel import Array, kernel, prefetch
+from motherlode.sketches.kernel import U64, Array, kernel, prefetch
 from motherlode.sketches.text import arrays, sorting, units
 from motherlode.sketches.text.branches import Branches
 from motherlode.sketches.text.intervals import Intervals, Leaves, walk
@@ -136,8 +136,8 @@ def _measure(
         prefetch(text.data, strings.starts[ahead] + strings.common[ahead])
         depth = depths[leaf] = units_in[common]
         for at in range(common, needed):
-            depth += counts_as_unit(text, text.data[start + at])
-            units_in[at + 1] = depth
+            depth += counts_as_unit(text, text.data[U64(start + at)])
+            units_in[U64(at + 1)] = depth
         leaves.depth[leaf] = depth if is_node else 0
         if len(leaves.seen):
             leaves.seen[leaf] = units_in[leaves.seen[leaf]]

@@ -82,8 +82,8 @@ def by_partition(keys: Array, partitions: int) -> tuple[Array, list[tuple[int, s
 @inline
 def is_start(text: Text, at: int) -> bool:
     if text.separator:
-        return text.data[at - 1] == text.separator or text.data[at - 1] == END
-    return text.data[at] & 0xC0 != 0x80
+        return text.data[U64(at - 1)] == text.separator or text.data[U64(at - 1)] == END
+    return text.data[U64(at)] & 0xC0 != 0x80
 
 
 @inline

@@ -42,6 +42,7 @@ def test_a_folder_of_compressed_json_lines_is_mirrored(engine, saved, tmp_path):
             {"id": "x", "removed": 0},
         ],
     }
+    assert (tmp_path / "out/a.jsonl.zst").read_bytes().count(b"\x28\xb5\x2f\xfd") == 1  # one frame
     assert written["rows"].to_pylist() == [200, 0, 2]
     assert sorted(path.name for path in tmp_path.rglob("*") if path.is_dir()) == [
         "in",
