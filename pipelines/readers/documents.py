@@ -169,7 +169,7 @@ def _text_column(source: Source, wanted: str | None, likely: str | None) -> str:
     ]
     if name := wanted or next(iter(known), None):
         return first.spelling(name)
-    if len(first.columns) == 1:
+    if len(first.columns) == 1 and loosely(first.columns[0]) != "id":
         return first.columns[0]
     listed = ", ".join(first.columns[:30])
     raise InputError(f"say which column holds the text with --text; {first.file.name} has {listed}")

@@ -117,11 +117,11 @@ def _units_before(text: Text, positions: Array, starts: Array, hashes: Array) ->
 def _hash_rungs(found: Openings, rungs: Array, known: Prefixes, lately: Array, sent: Rungs) -> int:
     data, climbed, count, prepared_at, prepared_to = found.text.data, 0, 0, 0, 0
     for opening in range(len(found.starts)):
-        start, length = np.int64(found.starts[opening]), found.lengths[opening]
+        start, length = found.starts[opening], found.lengths[opening]
         if length > rungs[0] and start >= prepared_to:
             prepared_at, prepared_to = start, start + length
             prepare(known, data, prepared_at, prepared_to)
-        before = _unit_before(found.text, start)[1]
+        before = _unit_before(found.text, np.int64(start))[1]
         for rung in rungs:
             if rung >= length:
                 break

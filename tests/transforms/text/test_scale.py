@@ -9,9 +9,13 @@ import pyarrow as pa
 import pytest
 
 from motherlode.sketches import InputError
+from motherlode.sketches.text import branches, ngrams
+from motherlode.sketches.text.corpus import Corpus, Reading
+from motherlode.sketches.text.trie import Trie
 from motherlode.transforms import wire
 from motherlode.transforms.local import LocalEngine
 from motherlode.transforms.local.spill import Spill
+from motherlode.transforms.plans.text.ngrams import Ngrams
 from motherlode.transforms.plans.text.repeats import Repeats
 from motherlode.transforms.plans.text.shards import Documents, Texts, shard
 from motherlode.transforms.plans.text.spectrum import Spectrum
@@ -126,3 +130,22 @@ def test_a_long_copy_with_many_inner_repeats_is_not_sent_once_for_each_of_them(s
     found = run(Repeats(top=1), [document, document], pieces=2)
     assert found["text"].to_pylist() == [document]
     assert sent.total() < 25 * len(document)  # each to the copy's end would be 5,000 times
+
+
+def test_more_than_two_gigabytes_get_shards_that_follow_the_memory():
+    rows = pa.record_batch({"text": ["x" * (10**6 - 1)] * 100})
+    with LocalEngine(2, memory=512 * 10**6) as engine:
+        pieces = engine.spread([Documents((n,), rows) for n in range(30)])
+        corpus = shard(pieces, Texts(), Ngrams())
+        shards = sorted(corpus.shards.collect(), key=lambda part: part.number)
+        assert next(corpus.layout.collect()).size == 3 * 10**9
+        assert [part.first_row for part in shards] == list(range(0, 3000, 4))
+        with pytest.raises(InputError, match="a shard holds at most 1 GB"):
+            shard(pieces, Texts(shards=2), Ngrams())
+
+
+def test_counts_from_many_shards_add_up_past_32_bits():
+    ((_, _, sent),) = branches.of_substrings(Corpus(["ab"], Reading()), [(2, 2)], 1, True)
+    sent.columns["count"][:] = 2**30
+    found = ngrams.ngrams(Trie([sent] * 5, 0), 2, min_count=2, top=0, budget=10**6)
+    assert found["count"].to_pylist() == [5 * 2**30]

@@ -188,6 +188,11 @@ def _lay_out(
     shard_size = shard_bytes(size, memory, workers)
     if texts.shards:
         shard_size = max(math.ceil(size / texts.shards), 1)
+        if shard_size > MOST_BYTES:
+            raise InputError(
+                f"a shard holds at most 1 GB, and there are {size:,} bytes; "
+                "raise --shards, or leave it out"
+            )
     places, first_shard = {}, 0
     for is_reference in (True, False):
         row = byte = 0
