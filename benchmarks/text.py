@@ -13,6 +13,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 from unittest import mock
@@ -28,6 +29,7 @@ from benchmarks.clusters import spark_session
 from benchmarks.harness import Timed, benchmark, check, motherlode, race, report, row
 from motherlode import pipelines
 from motherlode.transforms import wire
+from motherlode.transforms.local import LocalEngine
 from motherlode.transforms.local.spill import Spill
 
 FILES = os.environ.get("TEXT_FILES", f"{sys.prefix}/**/*.py")
@@ -178,6 +180,39 @@ def shuffled() -> None:
             work = f"bytes shuffled by `strip`, length {length}, shards: {shards or 'default'}"
             verdict = f"{most}x at most, {'met' if ratio <= most else 'MISSED'}"
             row(work, "the text", f"{sum(sizes) / 1e6:,.0f} MB", corpus, f"{ratio:.2f}x", verdict)
+
+
+@benchmark
+def stages() -> None:
+    """One core's time up to each regroup, and the bytes that it takes in."""
+    corpus, regroup, ends = sample(10**9), LocalEngine.regroup, list[tuple[float, int]]()
+    marking = ["read twice, and deal the L-grams", "judge them, and read again"]
+    repeating = [
+        "mark, and hash the rungs",
+        "answer the rungs",
+        "sort the openings",
+        "merge and walk",
+    ]
+
+    def timed_regroup(engine: LocalEngine, *arguments: Any) -> Any:
+        flow = regroup(engine, *arguments)
+        spill = engine.spills[-1]
+        ends.append((time.perf_counter(), spill.held_bytes + spill.spilled_bytes))
+        return flow
+
+    for job, names in (("strip", ["cut", "write Parquet"]), ("repeats", repeating)):
+        with scratch_output() as output, mock.patch.object(LocalEngine, "regroup", timed_regroup):
+            ends[:] = [(time.perf_counter(), 0)]
+            getattr(pipelines, job)(corpus.path, workers=1, output=output)
+            ends.append((time.perf_counter(), 0))
+        for name, ((start, _), (end, sent)) in zip(marking + names, pairwise(ends), strict=True):
+            cost = f"{(end - start) / corpus.size * 1e9:.1f} ns a byte"
+            row(
+                f"`{job}`, {corpus}: {name}",
+                "",
+                f"{cost}, sends {sent / corpus.size:.2f}x",
+                *[""] * 3,
+            )
 
 
 def _against_local(engine: str, jobs: list[str]) -> None:

@@ -1,7 +1,7 @@
 """The text analyses as Beam transforms."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from functools import partial
 from typing import Any
 
@@ -51,17 +51,13 @@ class _TextTransform(beam.PTransform):
     def expand(self, elements: beam.PCollection) -> beam.PCollection:
         engine, texts = BeamEngine(elements.pipeline, self._memory), self._texts
         columns = list(dict.fromkeys(filter(None, [texts.text, texts.id])))
-        rows: Flow[pa.RecordBatch] = Flow(
-            engine, elements | "Input" >> _Batches(None if self.keeps_columns else columns, columns)
-        )
+        rows = _batches(engine, elements, None if self.keeps_columns else columns, columns)
         reference = None
         if self._against is not None:
-            reference = replace(
-                rows, origin=self._against | "Reference" >> _Batches(columns[:1], columns[:1])
-            )
+            reference = _batches(engine, self._against, columns[:1], columns[:1])
         documents = in_order(texts.text, texts.id, rows, reference)
         found = self._analysis.plan(shard(documents, texts, self._analysis))
-        return engine.elements(found.map(_as_dicts), dict[str, Any])
+        return engine.dicts(found.map(_rows))
 
     def display_data(self) -> dict[str, Any]:
         given = asdict(self._analysis) | asdict(self._texts.reading)
@@ -101,19 +97,14 @@ class Strip(_TextTransform):
     analysis, takes_reference, keeps_columns = strip.Strip, True, True
 
 
-class _Batches(beam.PTransform):
-    """Its own transform, so that the labels of a second input's steps are its own."""
-
-    def __init__(self, taken: list[str] | None, needed: list[str]) -> None:
-        super().__init__()
-        self._taken, self._needed = taken, needed
-
-    def expand(self, elements: beam.PCollection) -> beam.PCollection:
-        if not elements.is_bounded or not elements.windowing.is_default():
-            raise InputError("text is compared as a whole, so it must be bounded and not windowed")
-        engine = BeamEngine(elements.pipeline)
-        batches = engine.batches(elements, self._taken)
-        return engine.elements(batches.map(partial(_named, self._taken, self._needed)))
+def _batches(
+    engine: BeamEngine, elements: beam.PCollection, taken: list[str] | None, needed: list[str]
+) -> Flow[pa.RecordBatch]:
+    """Made once, since the plan reads them twice and converting rows is slow."""
+    if not elements.is_bounded or not elements.windowing.is_default():
+        raise InputError("text is compared as a whole, so it must be bounded and not windowed")
+    batches = engine.batches(elements, taken).map(partial(_named, taken, needed))
+    return Flow(engine, engine.elements(batches))
 
 
 def _named(
@@ -125,5 +116,5 @@ def _named(
     yield items.select(batch, taken or batch.schema.names)
 
 
-def _as_dicts(found: pa.RecordBatch | strip.Stripped) -> list[dict[str, Any]]:
-    return (found.rows if isinstance(found, strip.Stripped) else found).to_pylist()
+def _rows(found: pa.RecordBatch | strip.Stripped) -> Iterator[pa.RecordBatch]:
+    yield found.rows if isinstance(found, strip.Stripped) else found
