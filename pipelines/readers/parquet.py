@@ -68,7 +68,7 @@ def _row_group(
     texts = {
         leaf.path: parquet_text.TextChunk(stored, chunk, leaf).arrays(rows)
         for chunk, leaf in chunks
-        if parquet_text.can_read(chunk, leaf) and chunk.num_values == group.num_rows
+        if parquet_text.can_read(chunk, leaf) and 0 < chunk.num_values == group.num_rows
     }
     others = [name for name in columns if name not in texts]
     if not texts:
