@@ -24,6 +24,7 @@ class Repeats(Ranking):
     min_count: int = 2
     top: int = 100
     order: ClassVar[Order] = repeats.ORDER
+    memory_per_byte: ClassVar[int] = 80
 
     def __post_init__(self) -> None:
         at_least(1, min_length=self.min_length)
