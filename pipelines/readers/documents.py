@@ -90,7 +90,7 @@ def _open(
     if isinstance(inputs, list):
         inputs = [file if file.size is not None else _saved(run, file) for file in inputs]
         is_own = given is run.given or not any(file.suffix in BY_SUFFIX for file in inputs)
-        kind = (is_own and run.options.format) or _format(run, given, inputs, text or likely_text)
+        kind = (is_own and run.options.format) or _format(run, given, inputs, text)
         if whole_rows and not kind:
             _refuse_mixed_formats(inputs)
     source = run.open([text] if text else [], inputs, kind)
@@ -148,7 +148,9 @@ def _format(run: Run, given: Any, files: list[File], text: str | None) -> str | 
             "or give --format files to take each file as one document"
         )
     is_alone = len(files) == 1 and not given_folders(given)
-    return None if is_alone and files[0].suffix in ("", ".txt") else "files"
+    if is_alone and files[0].suffix in ("", ".txt"):
+        return None if files[0].size else "lines"
+    return "files"
 
 
 def _refuse_mixed_formats(files: list[File]) -> None:

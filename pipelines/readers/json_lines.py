@@ -62,14 +62,18 @@ class JsonLines(TextLayout):
     def _scan(
         self, block: Array, start: int, end: int, columns: Sequence[str], found: Spans
     ) -> int:
-        stack = np.empty((json_scan.DEEPEST, 3), np.int64)
-        return json_scan.scan(block, start, end, _trie(tuple(columns)), stack, found)
+        return find_fields(block, start, end, columns, found)
 
     def _explain(self, fault: int) -> str:
         return _REASONS[fault]
 
     def _unescape(self, offsets: Array, data: Array, ends: Array) -> None:
         json_scan.unescape(offsets, data, ends)
+
+
+def find_fields(block: Array, start: int, end: int, names: Sequence[str], found: Spans) -> int:
+    stack = np.empty((json_scan.DEEPEST, 3), np.int64)
+    return json_scan.scan(block, start, end, _trie(tuple(names)), stack, found)
 
 
 def _names(line: str) -> Iterator[str]:

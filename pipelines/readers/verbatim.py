@@ -4,10 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from motherlode.pipelines.readers.delimited import Lines
-from motherlode.pipelines.readers.json_lines import JsonLines
-from motherlode.pipelines.readers.spans import CR, LF, NULL, QUOTE, Spans
+from motherlode.pipelines.readers.json_lines import JsonLines, find_fields
+from motherlode.pipelines.readers.spans import CR, LF, NULL, QUOTE, Spans, new_spans, padded
+from motherlode.sketches import buffers
 from motherlode.sketches.kernel import Array
 
 EVERY_LINE, WHOLE_JSON = "every line", "whole JSON lines"
@@ -63,3 +65,28 @@ class WholeJsonLines(JsonLines):
             )
             starts[0, ~is_text] = NULL
         return count
+
+
+def with_key_renamed(objects: pa.Array, key: str, new_key: str) -> pa.Array:
+    """JSON objects with one top-level key renamed. The new key ends in the old."""
+    if not pc.any(pc.match_substring(objects, f'"{key}"')).as_py():
+        return objects
+    offsets, data = buffers.offsets_and_bytes(objects)
+    data, offsets = data[offsets[0] : offsets[-1]], offsets - offsets[0]
+    block, found = padded(np.insert(data, offsets[1:], LF)), new_spans(1, len(objects) + 1)
+    count = find_fields(block, 0, len(data) + len(objects), [key], found)
+    rows = np.flatnonzero(found.ends[0, :count])
+    values = (
+        np.where(found.starts[0, rows] == NULL, found.ends[0, rows], found.starts[0, rows]) - rows
+    )
+    spelled = np.frombuffer(f'"{key}"'.encode(), np.uint8)
+    keys = np.flatnonzero(data[: len(data) - len(spelled) + 1] == QUOTE)
+    for place, byte in enumerate(spelled):
+        keys = keys[data[keys + place] == byte]
+    places = keys[np.searchsorted(keys + len(spelled), values) - 1] + 1  # the last before the value
+    prefix = np.frombuffer(new_key.removesuffix(key).encode(), np.uint8)
+    data = np.insert(data, np.repeat(places, len(prefix)), np.tile(prefix, len(places)))
+    offsets = offsets + len(prefix) * np.searchsorted(places, offsets)
+    return pa.Array.from_buffers(
+        objects.type, len(objects), [None, *map(pa.py_buffer, (offsets, data))]
+    )

@@ -19,7 +19,7 @@ from isal import igzip
 from motherlode.pipelines.readers.bundles import FILE
 from motherlode.pipelines.readers.verbatim import AFTER
 from motherlode.pipelines.writers.csv import write_csv
-from motherlode.pipelines.writers.forms import Form, Tally, unified
+from motherlode.pipelines.writers.forms import Form, Tally, no_table, unified
 from motherlode.pipelines.writers.json_lines import join
 from motherlode.sketches import buffers
 from motherlode.sketches.errors import InputError
@@ -111,10 +111,17 @@ class Drafts:
         if self.format == "csv":
             write_csv(empty.schema, batches, sink, self.delimiter)
             return
-        if self.format == "arrow":
-            writer = pa.ipc.new_file(sink, empty.schema)
+        if self.format == "arrow":  # its file has one dictionary for all batches, so none is kept
+            plain = pa.schema(
+                f.with_type(f.type.value_type) if pa.types.is_dictionary(f.type) else f
+                for f in empty.schema
+            )
+            writer, batches = pa.ipc.new_file(sink, plain), (batch.cast(plain) for batch in batches)
         else:
-            writer = pq.ParquetWriter(sink, empty.schema, compression=compression or "zstd")
+            try:
+                writer = pq.ParquetWriter(sink, empty.schema, compression=compression or "zstd")
+            except pa.ArrowNotImplementedError as error:  # as for a JSON object that is always {}
+                raise no_table(error) from None
         with writer:
             for batch in batches:
                 writer.write(batch)

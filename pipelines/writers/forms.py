@@ -12,7 +12,7 @@ import pyarrow.json
 
 from motherlode.pipelines.readers.bundles import FILE
 from motherlode.pipelines.readers.documents import Opened
-from motherlode.pipelines.readers.verbatim import AFTER, BEFORE
+from motherlode.pipelines.readers.verbatim import AFTER, BEFORE, with_key_renamed
 from motherlode.pipelines.writers.json_lines import join, to_json
 from motherlode.sketches import buffers, items
 from motherlode.sketches.errors import InputError
@@ -43,13 +43,17 @@ class Tally(NamedTuple):
 class Form:
     text: str
     schema: pa.Schema  # of the plan's rows
-    old_removed: str | None  # the new name of a JSON field that is called `removed` already
+    old_removed: str  # the new name of a JSON field that is called `removed` already
 
     @classmethod
     def of(cls, opened: Opened, schema: pa.Schema) -> "Form":
         columns = opened.source.first.columns
         renamed = dict(zip(columns, items.result_names(columns, [REMOVED]), strict=True))
-        return cls(renamed.get(opened.texts.text, opened.texts.text), schema, renamed.get(REMOVED))
+        return cls(
+            renamed.get(opened.texts.text, opened.texts.text),
+            schema,
+            renamed.get(REMOVED, f"item_{REMOVED}"),
+        )
 
     def table(self, rows: pa.RecordBatch) -> pa.Table:
         if BEFORE in rows.schema.names and len(rows):
@@ -58,19 +62,22 @@ class Form:
         return pa.Table.from_batches([rows.select(shown)])
 
     def empty_table(self) -> pa.Table:
-        return self.table(pa.RecordBatch.from_pylist([], self.schema))
+        return self.table(items.empty_batch(self.schema))
 
     def json_lines(self, rows: pa.RecordBatch) -> pa.Array:
         """A line that was read as JSON keeps every byte outside its text, and gains `removed`."""
         if BEFORE not in rows.schema.names:
             return join(to_json(self.table(rows).to_batches()[0].to_struct_array()), "\n")
-        before, after = (self._renamed(rows[name].cast(_TEXT)) for name in (BEFORE, AFTER))
+        before, after = (rows[name].cast(_TEXT) for name in (BEFORE, AFTER))
         text = rows.column(0)
         quoted = (
             pc.if_else(text.is_valid(), to_json(text), "") if text.null_count else to_json(text)
         )
-        rest = pc.utf8_slice_codeunits(pc.ascii_rtrim_whitespace(after), 0, -1)
-        lines = join(before, quoted, rest, f',"{REMOVED}":', rows[REMOVED].cast(_TEXT), "}\n")
+        whole = pc.ascii_rtrim_whitespace(join(before, quoted, after))
+        opened = pc.binary_slice(
+            with_key_renamed(whole, REMOVED, self.old_removed).view(pa.large_binary()), 0, -1
+        )
+        lines = join(opened.view(_TEXT), f',"{REMOVED}":', rows[REMOVED].cast(_TEXT), "}\n")
         if text.null_count:  # an empty object has nothing to put a comma after
             lines = pc.replace_substring_regex(lines, r"^\s*\{\s*,", "{")
         return lines
@@ -98,12 +105,6 @@ class Form:
         (result,) = corpus.layout.map(in_order, stripped.map(fitting, corpus.layout)).collect()
         return result
 
-    def _renamed(self, json: pa.Array) -> pa.Array:
-        if not self.old_removed:
-            return json
-        key = rf'([{{,]\s*)"{re.escape(REMOVED)}"(\s*:)'
-        return pc.replace_substring_regex(json, key, rf'\1"{self.old_removed}"\2')
-
 
 def _joined_bytes(cells: pa.Array) -> memoryview:
     offsets, data = buffers.offsets_and_bytes(cells)
@@ -115,7 +116,7 @@ def unified(tables: list[pa.Table]) -> pa.Table:
     try:
         table = pa.concat_tables(tables, promote_options="permissive")
     except pa.ArrowException as error:
-        raise _no_table(error) from None
+        raise no_table(error) from None
     return table.select(
         sorted(range(table.num_columns), key=lambda n: table.field(n).name == REMOVED)
     )
@@ -130,9 +131,22 @@ def _parsed(lines: memoryview) -> pa.Table:
     try:
         table = read(None)
         as_written = pa.schema(_dates_as_text(pa.struct(table.schema)))
-        return table if as_written == table.schema else read(as_written)
+        table = table if as_written == table.schema else read(as_written)
     except pa.ArrowException as error:
-        raise _no_table(error) from None
+        raise no_table(error) from None
+    if any(map(_has_huge_floats, table.columns)) and re.search(
+        rb"[:,\[]\s*-?\d{16,}\s*[,}\]]", lines
+    ):
+        raise no_table(ValueError("a whole number would be rounded"))
+    return table
+
+
+def _has_huge_floats(column: pa.ChunkedArray) -> bool:
+    if pa.types.is_struct(column.type):
+        return any(map(_has_huge_floats, column.flatten()))
+    if pa.types.is_list(column.type):
+        return _has_huge_floats(pc.list_flatten(column))
+    return column.type == pa.float64() and (pc.max(pc.abs(column)).as_py() or 0) >= 2**53
 
 
 def _dates_as_text(kind: pa.DataType) -> pa.DataType:
@@ -143,7 +157,7 @@ def _dates_as_text(kind: pa.DataType) -> pa.DataType:
     return pa.string() if pa.types.is_timestamp(kind) else kind
 
 
-def _no_table(error: Exception) -> InputError:
+def no_table(error: Exception) -> InputError:
     reason = str(error).partition(" in row")[0]
     return InputError(
         f"the rows do not form a table ({reason}); --output NAME.jsonl keeps them as they are"

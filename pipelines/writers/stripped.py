@@ -12,6 +12,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from motherlode.pipelines.printable import printable
 from motherlode.pipelines.readers import delimited, fasta, json_lines, parquet, tables, whole_files
 from motherlode.pipelines.readers.documents import Opened, given_folders
 from motherlode.pipelines.readers.files import File, split_suffixes
@@ -80,7 +81,7 @@ class Output:
             for part in parts:
                 _move(os.path.join(drafts.folder, part.name), self._paths[part.file])
         written = {
-            "file": pa.array([self._paths[part.file] for part in parts], pa.string()),
+            "file": pa.array([printable(self._paths[part.file]) for part in parts], pa.string()),
             "rows": pa.array([part.tally.kept for part in parts], pa.int64()),
             REMOVED: pa.array([part.tally.removed for part in parts], pa.int64()),
         }
@@ -116,9 +117,9 @@ def _mirror(run: Run, files: list[File], output: str) -> list[str]:
     root = os.path.commonpath(folders)
     paths = [os.path.join(output, os.path.relpath(file.path, root)) for file in files]
     for path in paths:
-        if os.path.exists(path) and (run.is_taken(path) or os.path.isdir(path)):
+        if run.is_taken(path) or os.path.isdir(path):
             raise InputError(
-                f"{path} is an input or a folder, and would be replaced; write to another folder"
+                f"{path} is an input, a folder or another output; write to another folder"
             )
     return paths
 
