@@ -96,6 +96,13 @@ def select(batch: pa.RecordBatch, columns: Sequence[str]) -> pa.RecordBatch:
     return pa.RecordBatch.from_arrays(chosen, list(columns))
 
 
+def select_stored(batch: pa.RecordBatch, columns: Sequence[str]) -> pa.RecordBatch:
+    """Like `select`, but a UUID stays one, for a job that writes its rows again."""
+    found = [_column(batch, name) for name in columns]
+    chosen = [column if column.type == pa.uuid() else takeable(column) for column in found]
+    return pa.RecordBatch.from_arrays(chosen, list(columns))
+
+
 def _column(batch: pa.RecordBatch, name: str) -> pa.Array:
     found = batch.schema.get_all_field_indices(name)
     if len(found) > 1:

@@ -84,7 +84,7 @@ class Layout(ABC):
 
 def empty_rows(schema: pa.Schema) -> Decoded:
     batch = items.empty_batch(schema)
-    return Decoded(items.select(batch, schema.names), lambda _: iter(()))
+    return Decoded(items.select_stored(batch, schema.names), lambda _: iter(()))
 
 
 def loosely(name: str) -> str:

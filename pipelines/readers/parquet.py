@@ -76,7 +76,7 @@ def _row_group(
         return
     batches = [opened.iter_batches(rows, [number], others, use_threads=False)] if others else []
     for parts in zip(*texts.values(), *batches, strict=True):
-        rest = items.select(parts[-1], others).columns if others else []
+        rest = items.select_stored(parts[-1], others).columns if others else []
         yield pa.record_batch([*parts[: len(texts)], *rest], [*texts, *others])
 
 

@@ -89,7 +89,7 @@ class Reader:
             )
             raise InputError(
                 f"the columns of {name} differ from those of {self.first_name}: it {difference}; "
-                "--mixed-columns reads files that only share the needed ones"
+                "a job that needs only the shared ones takes --mixed-columns"
             )
         spelled, types = [layout.spelling(column) for column in self.schema.names], layout.types()
         for field, column in zip(self.schema, spelled, strict=True):

@@ -116,7 +116,7 @@ def ranges(count: int, size: int, file: File) -> list[range | None]:
 
 
 def _decode(batch: pa.RecordBatch, columns: Sequence[str], first: Place) -> Decoded:
-    chosen = items.select(batch, columns)
+    chosen = items.select_stored(batch, columns)
 
     def describe(rows: Array) -> Iterator[tuple[Place, str]]:
         for row, record in zip(rows.tolist(), chosen.take(rows).to_pylist(), strict=True):

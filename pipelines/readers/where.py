@@ -44,6 +44,7 @@ class Condition:
 
     def test(self, column: pa.Array) -> tuple[Array, Array | None]:
         """Which rows match, and which hold text that cannot be compared with the value."""
+        column = items.takeable(column)
         if pa.types.is_dictionary(column.type):
             found = self.test(
                 pa.concat_arrays([column.dictionary, pa.nulls(1, column.dictionary.type)])

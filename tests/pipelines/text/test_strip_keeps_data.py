@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 from apache_beam.testing.util import assert_that, equal_to
 
-from motherlode.pipelines import strip
+from motherlode.pipelines import repeats, strip
 from motherlode.sketches import InputError
 from motherlode.transforms import beam as ml_beam
 
@@ -62,6 +62,17 @@ def test_an_arrow_file_with_a_dictionary_is_mirrored_from_several_shards(tmp_pat
         "kind": texts,
         "removed": [0] * 30,
     }
+
+
+def test_uuids_are_mirrored_as_uuids_and_tested_as_text(tmp_path):
+    ids = pa.array([bytes(16), bytes(15) + b"\1"], pa.uuid())
+    pq.write_table(pa.table({"id": ids, "text": ["a", "b"]}), tmp_path / "a.parquet")
+    strip(tmp_path / "a.parquet", where="id~1$", output=f"{tmp_path}/out/")
+    assert pq.read_table(tmp_path / "out/a.parquet")["id"].combine_chunks() == ids[1:]
+    (found,) = repeats(pa.table({"id": ids, "text": ["abc", "abc"]}), id="id", min_length=3)[
+        "places"
+    ]
+    assert found[1]["id"].as_py() == "00000000-0000-0000-0000-000000000001"
 
 
 def test_only_a_top_level_removed_is_renamed_on_whichever_line_it_is(saved, tmp_path):

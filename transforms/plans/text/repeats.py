@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 
 import pyarrow as pa
 
+from motherlode.sketches import items
 from motherlode.sketches.text import branches, repeats
 from motherlode.sketches.text.repeats import Origin, Wanted
 from motherlode.transforms.dataflow import Flow
@@ -67,7 +68,7 @@ def _send_branches(
     length: int, is_signed: bool, element: Opened, layout: list[Layout]
 ) -> Iterator[Parcel]:
     (number, first_row, is_reference, rows), found = element
-    ids = rows.column(0).cast(pa.large_string()) if rows.num_columns else None
+    ids = items.takeable(rows.column(0)).cast(pa.large_string()) if rows.num_columns else None
     for partition, sent in branches.of_openings(
         found, first_row, length, layout[0].partitions, is_signed
     ):
