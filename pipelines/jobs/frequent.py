@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import partial
 from typing import TYPE_CHECKING
 
 from motherlode.pipelines.job import Answer, counted, job
@@ -57,7 +56,7 @@ def frequent(options: FrequentOptions, run: Run) -> Answer:
     """
     from motherlode.pipelines.run import refuse_pipes
     from motherlode.sketches import FrequentItems
-    from motherlode.transforms.plans.frequent import count_exactly
+    from motherlode.transforms.plans.frequent import refinement
 
     if options.exact:
         refuse_pipes(run.inputs, "--exact may read its input twice")
@@ -73,7 +72,7 @@ def frequent(options: FrequentOptions, run: Run) -> Answer:
         seed=options.seed,
     )
     batches = run.read(source, summary.by + summary.item, summary.weight)
-    refine = partial(count_exactly, batches, summary) if options.exact else lambda found: found
+    refine = refinement(batches, summary, options.exact)
     return answer_of(
         summarize(run, source, batches, summary, options.save, refine), can_settle=not options.exact
     )

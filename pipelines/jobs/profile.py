@@ -73,7 +73,7 @@ def profile(options: ProfileOptions, run: Run) -> Answer:
     )
     keys = {source.first.spelling(name) for name in options.by if source.first.columns}
     others = [name for name in source.plain_columns() if name not in keys]
-    classic = {0: "distinct", 1: "rows", 2: "self_join"}
+    classic = {1: "rows", 2: "self_join"}
     moments = [classic.get(k, f"f{k}") for k in _moments(options.moment)]
     summary = Profile(
         named or others or ["item"],

@@ -63,10 +63,10 @@ def merge(options: MergeOptions, run: Run) -> Answer:
     whole = load(first)
     for file in others:
         summary = load(file)
-        if not getattr(whole, "records", True) or not getattr(summary, "records", True):
-            whole = (
-                summary if getattr(summary, "records", True) else whole
-            )  # an empty day knows no columns
+        if _is_empty(summary):
+            continue
+        if _is_empty(whole):
+            whole = summary
             continue
         covers = (*whole.covers, *summary.covers)
         if options.allow_overlap:
@@ -108,6 +108,11 @@ def _files(run: Run) -> list[File]:
         raise InputError("give the paths of saved summaries")
     given = run.given if isinstance(run.given, list | tuple) else [run.given]
     return [file for each in given for file in find_files([os.fspath(each)])]
+
+
+def _is_empty(summary: Summary) -> bool:
+    """An empty day knows no columns, so it would not merge."""
+    return getattr(summary, "records", None) == 0
 
 
 def _rolled_up(summary: Any, by: Names | None) -> Summary:

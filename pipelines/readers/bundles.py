@@ -102,7 +102,7 @@ def bundle(
         if room <= 0:
             groups.append([])
             room = size
-        # Bad records are filed by split number, so the reference's must differ from the input's.
+        # Split numbers order documents and bad records, and the reference's come last.
         renumbered = split._replace(number=split.number + is_reference * 10**9)
         groups[-1].append((numbers.get(split.file, 0), renumbered))
         room -= sizes.get(split.file, size)

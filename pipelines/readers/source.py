@@ -29,6 +29,7 @@ class Source:
 
     def __init__(self, inputs: Sequence[File] | pa.Table, hints: Hints) -> None:
         self.hints, self._opened = hints, dict[File, Layout]()
+        self._late_fields: set[str] = set()  # found by a search, which need not be made again
         if isinstance(inputs, pa.Table):
             self.first: Layout = InMemory(inputs)
             self.files = [self.first.file]
@@ -52,10 +53,13 @@ class Source:
             return pa.schema(dict.fromkeys(columns, pa.string()))
         spelled, types = [self.first.spelling(name) for name in columns], self.first.types()
         for name in spelled:
-            if name not in types and not self._occurs(name):
+            if name in types or name in self._late_fields:
+                continue
+            if not self._occurs(name):
                 others = " or the other inputs" if len(self.files) > 1 else ""
                 advice = suggestion(name, self.first.columns, "fields")
                 raise InputError(f'no field "{name}" in {self.first.file.name}{others}; {advice}')
+            self._late_fields.add(name)
         return pa.schema(
             {name: types.get(own, pa.string()) for name, own in zip(columns, spelled, strict=True)}
         )

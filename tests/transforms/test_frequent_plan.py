@@ -65,3 +65,9 @@ def test_input_that_changes_between_the_passes_is_refused():
     batches = LocalEngine(1).spread([0]).map(lambda _: tables.pop().to_batches())
     with pytest.raises(InputError, match="changed between the two passes"):
         exact_answer(batches, FrequentItems(0.01, error=0.01, item="item"))
+
+
+def test_an_exact_count_of_a_sample_is_refused_before_any_pass():
+    unreadable = LocalEngine(1).spread([0]).map(lambda zero: [1 / zero])
+    with pytest.raises(InputError, match="cannot be exact"):
+        frequent_items(unreadable, FrequentItems(method="sample"), is_exact=True)

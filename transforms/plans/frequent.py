@@ -1,7 +1,7 @@
 """Frequent items: one pass, or as many as an exact answer needs."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
 import pyarrow as pa
@@ -21,18 +21,27 @@ def frequent_items(
     batches: Flow[pa.RecordBatch], summary: FrequentItems, is_exact: bool = False
 ) -> Flow[FrequentItems]:
     """Small summaries that share no key, whose results together are the answer."""
-    first = batches.fold(summary).map(narrowed)
-    return count_exactly(batches, summary, first) if is_exact else first
+    refine = refinement(batches, summary, is_exact)
+    return refine(batches.fold(summary).map(narrowed))
 
 
-def count_exactly(
-    batches: Flow[pa.RecordBatch], summary: FrequentItems, found: Flow[FrequentItems]
-) -> Flow[FrequentItems]:
-    """From the first pass's narrowed summaries. Reads the batches again only if they leave a doubt."""
+def refinement(
+    batches: Flow[pa.RecordBatch], summary: FrequentItems, is_exact: bool
+) -> Callable[[Flow[FrequentItems]], Flow[FrequentItems]]:
+    """What follows the first pass. It is chosen before that runs, so a refusal costs no pass."""
+    if not is_exact:
+        return lambda found: found
     if summary.is_sampled:
         raise InputError(
             "a sample may miss a frequent item, so it cannot be exact; use the method kps"
         )
+    return partial(_count_exactly, batches, summary)
+
+
+def _count_exactly(
+    batches: Flow[pa.RecordBatch], summary: FrequentItems, found: Flow[FrequentItems]
+) -> Flow[FrequentItems]:
+    """From the first pass's narrowed summaries. Reads the batches again only if they leave a doubt."""
     first = found.gather(merged)
     unsure = first.map(_if_unsure)
     recounted = batches.when(unsure).map(_recount, unsure).fold(exact.full_table(summary, True))

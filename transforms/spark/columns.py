@@ -15,7 +15,8 @@ from motherlode.transforms.spark.engine import arrow_schema
 
 def select(frame: DataFrame, names: Sequence[str] | None) -> DataFrame:
     """Only these columns cross to Python. A dotted name is a column's own, or reaches into one."""
-    return frame.select([_column(frame, name).alias(name) for name in names or frame.columns])
+    known = {".".join(path): path for path in _paths(frame.schema)}
+    return frame.select([_column(known, name).alias(name) for name in names or frame.columns])
 
 
 def needed(frame: DataFrame, summary: Summary) -> DataFrame:
@@ -26,8 +27,7 @@ def needed(frame: DataFrame, summary: Summary) -> DataFrame:
     return select(frame, list(dict.fromkeys(item + summary.by + summary.weight)))
 
 
-def _column(frame: DataFrame, name: str) -> Column:
-    known = {".".join(path): path for path in _paths(frame.schema)}
+def _column(known: dict[str, tuple[str, ...]], name: str) -> Column:
     found = known.get(name) or {key.casefold(): path for key, path in known.items()}.get(
         name.casefold()
     )
