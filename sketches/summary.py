@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import pyarrow as pa
 
@@ -10,6 +10,7 @@ from motherlode import sketches
 from motherlode.sketches import encoding, items
 from motherlode.sketches.coverage import Covered, refuse_overlap
 from motherlode.sketches.errors import InputError
+from motherlode.sketches.kernel import Array
 
 _LONGEST_BATCH = 1 << 20  # rows; bounds the working memory of an update
 
@@ -21,7 +22,8 @@ class Summary(ABC):
     `motherlode.sketches`, where `from_bytes` looks for it.
     """
 
-    merges: ClassVar[bool] = True  # false for a learner that depends on order
+    merges: bool = True  # false for a learner that depends on order
+    decays: bool = False  # true for one that has `scale` and `add_weighed`
 
     def __init__(self, **parameters: Any) -> None:
         self.parameters = parameters
@@ -63,6 +65,14 @@ class Summary(ABC):
         self._merge(other.copy() if other is self else other)
         self.covers = (*self.covers, *other.covers)
         return self
+
+    def scale(self, factor: float) -> None:
+        """Multiply the weight of every record seen so far, by a factor from 0 to 1."""
+        raise InputError(f"{self.kind} cannot forget")
+
+    def add_weighed(self, batch: pa.RecordBatch, weights: Array) -> None:
+        """Take in rows that each count for a weight, a float from 0 to 1."""
+        raise InputError(f"{self.kind} cannot forget")
 
     def check_like(self, other: "Summary") -> None:
         """Refuse a summary of another kind, or with other parameters."""
