@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from motherlode.sketches.moments.morris import MorrisCounter
     from motherlode.sketches.moments.profile import Profile
     from motherlode.sketches.moments.single import DistinctCount, SelfJoin
+    from motherlode.sketches.per_key import PerKey
     from motherlode.sketches.summary import Summary
     from motherlode.sketches.text.suffixes import SuffixIndex
 
@@ -18,6 +19,7 @@ _MODULES = {
     "DistinctCount": "moments.single",
     "FrequentItems": "frequency.frequent_items",
     "MorrisCounter": "moments.morris",
+    "PerKey": "per_key",
     "Profile": "moments.profile",
     "SelfJoin": "moments.single",
     "SuffixIndex": "text.suffixes",
@@ -29,6 +31,7 @@ __all__ = [
     "FrequentItems",
     "InputError",
     "MorrisCounter",
+    "PerKey",
     "Profile",
     "SelfJoin",
     "SuffixIndex",

@@ -50,11 +50,15 @@ class Summary(ABC):
         """
         if isinstance(data, Summary):
             return self.merge(data)
+        for batch in self._batches(data):
+            self._update(batch)
+        return self
+
+    def _batches(self, data: Any) -> Iterator[pa.RecordBatch]:
         plain_name = self.reads[0] if self.reads and len(self.reads) == 1 else items.PLAIN_COLUMN
         for batch in items.as_batches(data, plain_name):
             for start in range(0, len(batch) or 1, _LONGEST_BATCH):
-                self._update(batch.slice(start, _LONGEST_BATCH))
-        return self
+                yield batch.slice(start, _LONGEST_BATCH)
 
     def merge(self, other: "Summary") -> Self:
         """Take in what another summary saw. The other is unchanged, and so is this on a refusal."""

@@ -14,7 +14,15 @@ import pyarrow as pa
 import pytest
 
 from motherlode import sketches
-from motherlode.sketches import DistinctCount, FrequentItems, InputError, Profile, SelfJoin, Summary
+from motherlode.sketches import (
+    DistinctCount,
+    FrequentItems,
+    InputError,
+    PerKey,
+    Profile,
+    SelfJoin,
+    Summary,
+)
 from tests.conftest import ROOT
 from tests.sketches.streams import pieces, stream
 
@@ -29,6 +37,7 @@ BLANKS = [
     SelfJoin(0.05, item=["item", "key"], weight="weight"),
     Profile(["item", "weight", ["item", "key"]], error=0.05),
     Profile(["item", "weight"], error=0.05, by="key"),
+    PerKey(FrequentItems(0.05, item="item"), by="key"),
 ]
 ROWS = stream(1, rows=6000)
 

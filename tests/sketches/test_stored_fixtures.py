@@ -14,6 +14,7 @@ from motherlode.sketches import (
     DistinctCount,
     FrequentItems,
     MorrisCounter,
+    PerKey,
     Profile,
     SelfJoin,
     Summary,
@@ -33,6 +34,7 @@ BLANKS = {
     "self-join": SelfJoin(0.1, item="text", weight="change"),
     "profile": Profile(["text", "price", "time", ["key", "number"]], error=0.1),
     "morris": MorrisCounter(),
+    "per-key": PerKey(FrequentItems(0.05, item="number"), by="key"),
 }
 
 

@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from motherlode.sketches import items
 from motherlode.sketches.item_summary import ItemSummary
+from motherlode.sketches.per_key import PerKey
 from motherlode.sketches.summary import Summary
 from motherlode.transforms.plans.summaries import merged
 
@@ -16,7 +17,7 @@ SUMMARY_COLUMN = "summary"
 def stored_rows(summary: Summary) -> Iterator[pa.RecordBatch]:
     """A row for each key: its columns, and its own summary."""
     names = [*items.result_names(summary.by, [SUMMARY_COLUMN]), SUMMARY_COLUMN]
-    if not (summary.by and isinstance(summary, ItemSummary)):
+    if not (summary.by and isinstance(summary, ItemSummary | PerKey)):
         yield pa.record_batch([[summary.to_bytes()]], names)
         return
     rows = ((key, own.to_bytes()) for key, own in summary.per_key())
