@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 if TYPE_CHECKING:
     from motherlode.sketches.summary import Summary
+    from motherlode.transforms.scan import Ordered, Placed, Scan
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -67,6 +68,18 @@ class Flow(Generic[T]):
         """
         return self.engine.regroup((self, *others), function)
 
+    def scan(
+        self: Flow[Placed], summary: Ordered, time: str | None = None, first_row: int = 0
+    ) -> Flow[Any]:
+        """Advance a copy of `summary` over the records, by their places or by a time column.
+
+        Yields the rows produced, as `Placed` batches, and final summaries that share no key.
+        Places ascend in the order of `spread`, and records are numbered in that order.
+        """
+        from motherlode.transforms.scan import Scan
+
+        return self.engine.scan(self, Scan(summary, time, first_row, self.engine.memory))
+
     def gather(self, function: Callable[[list[T]], Iterable[U]]) -> Flow[U]:
         """All that `function(elements)` yields. Both sides are small, and it runs once."""
         return self.engine.gather(self, function)
@@ -104,6 +117,9 @@ class Engine(ABC):
     def regroup(
         self, flows: Sequence[Flow[Any]], function: Callable[..., Iterable[U]]
     ) -> Flow[U]: ...
+
+    def scan(self, flow: Flow[Placed], scan: Scan) -> Flow[Any]:
+        return scan.regrouped(flow)
 
     @abstractmethod
     def gather(self, flow: Flow[T], function: Callable[[list[T]], Iterable[U]]) -> Flow[U]: ...

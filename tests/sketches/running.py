@@ -2,7 +2,9 @@
 
 import numpy as np
 import pyarrow as pa
+import pytest
 
+from motherlode import sketches
 from motherlode.sketches.ordered import OrderedSummary
 
 
@@ -37,3 +39,18 @@ def previous_rows(table, by=()):
         rows.append({**key, "row": number, "before": last.get(str(key), -1)})
         last[str(key)] = int(row["value"])
     return rows
+
+
+def _reopened(data):
+    """On a worker, which first has to learn the kind."""
+    if "Previous" not in sketches.__all__:
+        sketches.__all__, sketches.Previous = [*sketches.__all__, "Previous"], Previous
+    return sketches.Summary.from_bytes(data)
+
+
+@pytest.fixture(autouse=True)
+def known_kind(monkeypatch):
+    """In a module that imports this, `Previous` can be stored and sent to workers."""
+    monkeypatch.setattr(sketches, "__all__", [*sketches.__all__, "Previous"])
+    monkeypatch.setattr(sketches, "Previous", Previous, raising=False)
+    monkeypatch.setattr(sketches.Summary, "__reduce__", lambda s: (_reopened, (s.to_bytes(),)))

@@ -2,20 +2,13 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from motherlode import sketches
 from motherlode.sketches import FrequentItems, InputError, PerKey
 from motherlode.sketches.ordered import RECORD_NUMBER
-from tests.sketches.running import Previous, previous_rows
+from tests.sketches.running import Previous, known_kind, previous_rows  # noqa: F401
 from tests.sketches.streams import pieces, stream
 
 ROWS = stream(2, rows=3000, distinct=40).append_column("side", pa.array([None, "l", "r"] * 1000))
 VALUES = ROWS.rename_columns({"weight": "value"})
-
-
-@pytest.fixture(autouse=True)
-def known_kind(monkeypatch):
-    monkeypatch.setattr(sketches, "__all__", [*sketches.__all__, "Previous"])
-    monkeypatch.setattr(sketches, "Previous", Previous, raising=False)
 
 
 def counts(summary):

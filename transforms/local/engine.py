@@ -46,6 +46,12 @@ class LocalEngine(Engine):
         weakref.finalize(apply, spill.close)  # once no flow can ask for it, its room is free
         return self.spread(spill.partitions()).map(apply)
 
+    def scan(self, flow: Flow[Any], scan: Any) -> Flow[Any]:
+        def loop(_: None) -> Iterator[Any]:
+            return scan.run(placed.batch for placed in _work(flow).in_order(self.workers))
+
+        return LocalEngine(1, self.memory).spread([None]).map(loop)  # one thread keeps the order
+
     def gather(self, flow: Flow[T], function: Callable[[list[T]], Iterable[U]]) -> Flow[U]:
         return self.spread(list(function(list(flow.collect()))))
 

@@ -1,8 +1,9 @@
 """Sharing the elements of a flow among threads."""
 
 import threading
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
 from motherlode.transforms.dataflow import Step, run_steps
@@ -46,6 +47,18 @@ class Work:
                     self.stop()
         if self._errors:
             raise self._errors[min(self._errors)]
+
+    def in_order(self, workers: int) -> Iterator[Any]:
+        """The elements in the order of the input, while threads work a few pieces ahead."""
+        pieces = (piece for _, seed in self._waiting for piece in run_steps(self._first, seed))
+        with ThreadPoolExecutor(workers, "motherlode") as pool:
+            ahead = deque[Future[list[Any]]]()
+            for piece in pieces:
+                ahead.append(pool.submit(lambda one: list(run_steps(self._rest, one)), piece))
+                if len(ahead) > workers:
+                    yield from ahead.popleft().result()
+            while ahead:
+                yield from ahead.popleft().result()
 
     def stop(self) -> None:
         self._stopped = True

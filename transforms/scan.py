@@ -1,0 +1,118 @@
+"""Ordered state per key on bounded input: the loop, and how a cluster brings records to it."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from motherlode.sketches import items
+from motherlode.sketches.errors import InputError
+from motherlode.sketches.ordered import RECORD_NUMBER, OrderedSummary, with_numbers
+from motherlode.sketches.per_key import PerKey
+from motherlode.sketches.times import parse_times
+from motherlode.transforms.dataflow import KEY_PARTS, Flow
+from motherlode.transforms.local.spill import Spill
+from motherlode.transforms.partition import partition_rows
+from motherlode.transforms.sorting import sorted_by
+
+Ordered = OrderedSummary | PerKey
+
+
+class Placed(NamedTuple):
+    """A batch that knows where it stands among the others, such as by split and block."""
+
+    place: tuple[int, ...]
+    batch: pa.RecordBatch
+
+
+@dataclass(frozen=True)
+class Scan:
+    start: Ordered  # never changed
+    time: str | None
+    first_row: int
+    memory: int
+
+    def run(self, batches: Iterable[pa.RecordBatch]) -> Iterator[Placed | Ordered]:
+        """Scan all the batches, which come in the input's order."""
+        yield from self._advance(0, self.start.copy(), self._numbered(batches))
+
+    def regrouped(self, flow: Flow[Placed]) -> Flow[Placed | Ordered]:
+        """Each part of the keys on one worker, which puts its share of each batch back in order."""
+        return flow.map(self._deal).regroup(self._run_part)
+
+    def _numbered(self, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        first = self.first_row
+        for batch in batches:
+            yield with_numbers(batch, first)
+            first += len(batch)
+
+    def _deal(self, placed: Placed) -> Iterator[tuple[int, Any]]:
+        """Every part hears of every batch's length, so it can number its records in one pass."""
+        batch, start = with_numbers(placed.batch, 0), self.start
+        shares = {0: batch}
+        if isinstance(start, PerKey):
+            shares = dict.fromkeys(range(KEY_PARTS), batch.slice(0, 0))
+            shares.update(partition_rows(batch, start.by, KEY_PARTS, start.parameters["seed"]))
+        counted = 0 if RECORD_NUMBER in placed.batch.schema.names else len(batch)
+        for part, share in shares.items():
+            yield part, (placed.place, counted, share)
+
+    def _run_part(self, part: int, shares: Iterable[Any]) -> Iterator[Placed | Ordered]:
+        with closing(Spill(self.memory // 4)) as spill:
+            places: list[tuple[Any, int, int]] = []
+            for place, length, share in shares:
+                spill.add(0, len(places), share)
+                places.append((place, length, len(places)))
+
+            def in_place() -> Iterator[pa.RecordBatch]:
+                first = self.first_row
+                for _, length, number in sorted(places):
+                    (share,) = spill.batches(0, number)
+                    yield _renumbered(share, first) if length else share
+                    first += length
+
+            own = next(own for home, own in self.start.split(KEY_PARTS) if home == part)
+            yield from self._advance(part, own.copy(), in_place())
+
+    def _advance(
+        self, part: int, summary: Ordered, batches: Iterable[pa.RecordBatch]
+    ) -> Iterator[Placed | Ordered]:
+        if time := self.time:
+            batches = sorted_by((timed(batch, time) for batch in batches), time, self.memory)
+
+        def produced() -> Iterator[pa.Table | pa.RecordBatch]:
+            yield from (summary.advance(for_summary(batch, summary, time)) for batch in batches)
+            yield summary.finish()
+
+        some = (rows for made in produced() if made.num_columns for rows in items.as_batches(made))
+        for number, rows in enumerate(some):
+            if len(rows) or not number:  # the first gives the types
+                yield Placed((part, number), rows)
+        yield summary
+
+
+def timed(batch: pa.RecordBatch, time: str) -> pa.RecordBatch:
+    """The batch with instants in its time column. A record without one has no place in the order."""
+    written = items.select(batch, [time])[0]
+    times = parse_times(written, time).numbers
+    if times.null_count:
+        row = pc.index(times.is_null(), True).as_py()
+        held = f"holds {str(written[row])[:60]!r}" if written[row].is_valid else "is null"
+        numbered = RECORD_NUMBER in batch.schema.names
+        where = f"row {batch[RECORD_NUMBER][row]}: " if numbered else ""
+        raise InputError(f'{where}"{time}" {held}, but each record needs a time')
+    at = batch.schema.get_field_index(time)
+    return batch.append_column(time, times) if at < 0 else batch.set_column(at, time, times)
+
+
+def for_summary(batch: pa.RecordBatch, summary: Ordered, time: str | None) -> pa.RecordBatch:
+    """A summary that takes every column does not get the one that only gives the order."""
+    return batch.drop_columns(time) if time and summary.reads is None else batch
+
+
+def _renumbered(batch: pa.RecordBatch, first: int) -> pa.RecordBatch:
+    at = batch.schema.get_field_index(RECORD_NUMBER)
+    return batch.set_column(at, RECORD_NUMBER, pc.add(batch.column(at), first))

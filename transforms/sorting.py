@@ -1,0 +1,79 @@
+"""A stable sort of more rows than fit in memory."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+
+import numpy as np
+import pyarrow as pa
+
+from motherlode.sketches import buffers
+from motherlode.sketches.kernel import Array
+from motherlode.sketches.ordered import joined_rows, one_batch
+from motherlode.transforms.local.spill import Spill
+
+_CHUNKS_PER_RUN = 64
+_LARGEST_RUN = 1 << 26  # bytes
+
+
+def sorted_by(
+    batches: Iterable[pa.RecordBatch], column: str, memory: int
+) -> Iterator[pa.RecordBatch]:
+    """The rows in the order of a column of 64-bit integers or instants, which has no nulls.
+
+    Sorted runs are spilled in chunks. The merge holds about one chunk of each run.
+    """
+    run_bytes = min(memory // 8, _LARGEST_RUN)
+    with closing(Spill(run_bytes)) as spill:
+        chunks: list[tuple[int, int, int]] = []  # first key, run, number
+        for run, (rows, is_last) in enumerate(_runs(batches, run_bytes)):
+            rows = in_order(rows, column)
+            if is_last and not run:
+                yield rows
+                return
+            step = len(rows) // _CHUNKS_PER_RUN + 1
+            for start in range(0, len(rows), step):
+                spill.add(0, len(chunks), rows.slice(start, step))
+                chunks.append((int(_keys(rows, column)[start]), run, len(chunks)))
+        chunks.sort()
+        held: list[tuple[int, pa.RecordBatch]] = []
+        for (_, run, number), following in zip(chunks, [*chunks[1:], None], strict=False):
+            held += [(run, chunk) for chunk in spill.batches(0, number)]
+            held.sort(key=lambda pair: pair[0])
+            cuts = [_before(following, run, _keys(rows, column)) for run, rows in held]
+            ready = [rows.slice(0, cut) for (_, rows), cut in zip(held, cuts, strict=True)]
+            yield in_order(one_batch(joined_rows(ready)), column)
+            held = [
+                (run, rows.slice(cut))
+                for (run, rows), cut in zip(held, cuts, strict=True)
+                if cut < len(rows)
+            ]
+
+
+def in_order(rows: pa.RecordBatch, column: str) -> pa.RecordBatch:
+    keys = _keys(rows, column)
+    return rows if (keys[1:] >= keys[:-1]).all() else rows.take(np.argsort(keys, kind="stable"))
+
+
+def _keys(rows: pa.RecordBatch, column: str) -> Array:
+    return buffers.values(rows[column], np.int64)
+
+
+def _before(chunk: tuple[int, int, int] | None, run: int, keys: Array) -> int:
+    """How many of a run's keys come before a chunk's first. Earlier runs win a tie."""
+    if chunk is None:
+        return len(keys)
+    return int(np.searchsorted(keys, chunk[0], "right" if run <= chunk[1] else "left"))
+
+
+def _runs(batches: Iterable[pa.RecordBatch], size: int) -> Iterator[tuple[pa.RecordBatch, bool]]:
+    """Batches of about so many bytes, and whether each is the last."""
+    waiting: list[pa.RecordBatch] = []
+    held = 0
+    for batch in batches:
+        if held > size and len(batch):
+            yield one_batch(joined_rows(waiting)), False
+            waiting, held = [], 0
+        waiting.append(batch)
+        held += batch.nbytes
+    if waiting:
+        yield one_batch(joined_rows(waiting)), True
