@@ -84,7 +84,7 @@ def _print_rows(answer: Answer, as_json: bool, output: str | None) -> None:
     elif not output:
         from motherlode.pipelines.writers.terminal import MOST_ROWS, print_table
 
-        table = answer.for_people() if answer.for_people else answer.rows
+        table = answer.for_people(answer.rows) if answer.for_people else answer.rows
         print_table(table, answer.labels)
         if len(table) > MOST_ROWS:
             _say(

@@ -28,7 +28,7 @@ class Answer:
     finding: str  # for the closing line: what was found, and how far it may be off
     notes: Sequence[str] = ()  # what was left out
     labels: int = 0  # how many of the first columns name things, rather than measure them
-    for_people: Callable[[], pa.Table] | None = None  # the terminal's table, if it is not `rows`
+    for_people: Callable[[pa.Table], pa.Table] | None = None  # the terminal's table, from `rows`
     is_written: bool = False  # the job wrote `--output` itself, and `rows` only describe it
 
 

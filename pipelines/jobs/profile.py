@@ -111,5 +111,5 @@ def answer_of(summary: Profile) -> Answer:
     else:
         widest = 200 * summary.parameters["error"]
         finding += f"; ≈ is within {widest:.2g}%, and a wider interval is shown whole"
-    glance = partial(at_a_glance, rows, summary.statistics, summary.parameters["error"])
+    glance = partial(at_a_glance, statistics=summary.statistics, error=summary.parameters["error"])
     return Answer(rows, summary.records, finding, labels=len(summary.by) + 1, for_people=glance)

@@ -50,7 +50,7 @@ def repeats(options: RepeatsOptions, run: Run) -> Answer:
         rows,
         documents,
         opened.found(finding),
-        for_people=partial(_folded, rows, options.both_strands),
+        for_people=partial(_folded, both_strands=options.both_strands),
     )
 
 

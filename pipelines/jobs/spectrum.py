@@ -39,4 +39,4 @@ def spectrum(options: SpectrumOptions, run: Run) -> Answer:
     finding = f"{len(rows):,} {'frequency' if len(rows) == 1 else 'frequencies'}"
     if rows and rows["spike"][0].as_py() > 1:
         finding += f", with the highest spike at {rows['frequency'][0].as_py():,}"
-    return Answer(rows, documents, opened.found(finding), for_people=lambda: rows.slice(0, _SHOWN))
+    return Answer(rows, documents, opened.found(finding), for_people=lambda rows: rows[:_SHOWN])

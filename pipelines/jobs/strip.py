@@ -58,7 +58,7 @@ def strip(options: StripOptions, run: Run) -> Answer:
     )
     if dropped := tally.read - tally.kept:
         finding += f", and {dropped:,} more left out"
-    people = partial(_changed, rows, form.text)
+    people = partial(_changed, text=form.text)
     return Answer(rows, tally.read, finding, labels=1, for_people=people, is_written=bool(output))
 
 

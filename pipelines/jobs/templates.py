@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from motherlode.pipelines.job import Answer, counted, job
@@ -51,7 +50,7 @@ def templates(options: TemplatesOptions, run: Run) -> Answer:
     opened = open_documents(run, options)
     rows, documents = analysis.collect(opened.documents, opened.texts)
     finding = opened.found(counted(len(rows), "template"))
-    return Answer(rows, documents, finding, labels=1, for_people=partial(_by_part, rows))
+    return Answer(rows, documents, finding, labels=1, for_people=_by_part)
 
 
 def _by_part(rows: pa.Table) -> pa.Table:
