@@ -63,6 +63,9 @@ class PerKey(Summary):
     def records(self) -> int:
         return int(self._records.sum())
 
+    def records_of(self, groups: Array) -> Array:
+        return self._records[groups]
+
     def result(self) -> pa.Table:
         """Each key's rows, in the order of the keys."""
         return self._of_each_key("result")
@@ -231,3 +234,8 @@ class PerKey(Summary):
         self._records = checked(state["records"], np.int64, self.groups, 0).copy()
         for summary, own in zip(self.summaries, state["states"], strict=True):
             summary._restore(own)
+
+
+def per_key(summary: Any, by: str | Sequence[str] | None) -> Any:
+    """The summary for each key, unless there are no keys, or it has them already."""
+    return PerKey(summary, by) if by and not summary.by else summary

@@ -35,11 +35,11 @@ def scan_input(
     from motherlode.pipelines.saved import coverage
     from motherlode.pipelines.writers.spool import spooled
     from motherlode.sketches.ordered import ROW
-    from motherlode.sketches.per_key import PerKey
+    from motherlode.sketches.per_key import per_key
     from motherlode.transforms.scan import Placed
     from motherlode.transforms.sorting import sorted_by
 
-    start = PerKey(summary, by) if by and not summary.by else summary
+    start = per_key(summary, by)
     if save:
         run.claim(save)
     columns = start.reads or [*start.by, *source.plain_columns()]

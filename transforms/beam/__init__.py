@@ -3,6 +3,7 @@
 from motherlode.transforms.beam.combine import SummaryFn
 from motherlode.transforms.beam.frequent import FrequentItems
 from motherlode.transforms.beam.moments import Overlap, Profile
+from motherlode.transforms.beam.ordered import Scan
 from motherlode.transforms.beam.stored import MergeSummaries, ReadSummaries, Summarize
 from motherlode.transforms.beam.text import Ngrams, Repeats, Spectrum, Strip, Templates
 
@@ -14,6 +15,7 @@ __all__ = [
     "Profile",
     "ReadSummaries",
     "Repeats",
+    "Scan",
     "Spectrum",
     "Strip",
     "Summarize",

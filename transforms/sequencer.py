@@ -1,0 +1,149 @@
+"""Ordered state per key on a user's own rows, bounded or live: what Beam and Spark share."""
+
+import datetime
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from motherlode.sketches import buffers, items
+from motherlode.sketches.errors import InputError
+from motherlode.sketches.kernel import Array
+from motherlode.sketches.ordered import ROW, OrderedSummary, joined_rows, one_batch
+from motherlode.sketches.per_key import PerKey
+from motherlode.sketches.times import parse_times
+from motherlode.transforms.dataflow import KEY_PARTS
+from motherlode.transforms.partition import partition_rows
+from motherlode.transforms.scan import Ordered
+
+AT = "__at__"  # each record's place in the order: microseconds since 1970, or any int64
+NEVER = -(2**63)
+
+
+class Released(NamedTuple):
+    rows: pa.Table
+    late: pa.RecordBatch  # records without a time, or older than one that was scanned
+    held: pa.RecordBatch  # in order
+    latest: int  # the time of the last record scanned
+
+
+@dataclass
+class Sequencer:
+    """Deals records into parts by key, and scans each part in order.
+
+    Rows have no numbers on these engines. So `row` is a record's place among those of its key, and
+    a result for a record also carries its time and its `keep` columns, which break ties in time.
+    """
+
+    start: Ordered
+    time: str | None = None
+    keep: Any = ()
+    carried: list[str] = field(init=False)
+
+    def __post_init__(self) -> None:
+        inner = self.start.blank if isinstance(self.start, PerKey) else self.start
+        if not isinstance(inner, OrderedSummary):
+            raise InputError(f"{inner.kind} does not depend on order; summarize with it instead")
+        self.start = self.start.copy()
+        named = dict.fromkeys([*items.names(self.time), *items.names(self.keep)])
+        self.carried = [name for name in named if name not in self.start.by]
+
+    @property
+    def reads(self) -> list[str] | None:
+        own = self.start.reads
+        return None if own is None else list(dict.fromkeys(own + self.carried))
+
+    @property
+    def parts(self) -> int:
+        return KEY_PARTS if self.start.by else 1
+
+    def placed(self, batch: pa.RecordBatch, otherwise: Any = None) -> pa.RecordBatch:
+        """The needed columns, and `AT`: the time, null if there is none, or else `otherwise`."""
+        batch = items.select(batch, self.reads or batch.schema.names)
+        plain = [each.cast(items.kept_type(each.type)) for each in batch.columns]
+        if self.time:
+            otherwise = parse_times(items.select(batch, [self.time])[0], self.time).numbers
+        at = pa.array(otherwise).cast(pa.int64())
+        return pa.record_batch([*plain, at], [*batch.schema.names, AT])
+
+    def deal(self, placed: pa.RecordBatch) -> Iterator[tuple[int, pa.RecordBatch]]:
+        if self.start.by:
+            yield from partition_rows(
+                placed, self.start.by, self.parts, self.start.parameters["seed"]
+            )
+        elif len(placed):
+            yield 0, placed
+
+    def begin(self, part: int) -> Ordered:
+        return next(own for home, own in self.start.split(self.parts) if home == part).copy()
+
+    def whole(self, part: int, batches: Iterable[pa.RecordBatch]) -> tuple[pa.Table, Ordered]:
+        """All the rows of a part of bounded input, and its last summary."""
+        summary = self.begin(part)
+        rows, late, _, _ = self.release(summary, batches, NEVER, 2**63 - 1)
+        if len(late):
+            value = late[self.time][0].as_py()
+            raise InputError(f'"{self.time}" holds {value!r}, but each record needs a time')
+        return joined_rows([rows, self.finish(summary)]), summary
+
+    def release(
+        self, summary: Ordered, batches: Iterable[pa.RecordBatch], latest: int, until: int
+    ) -> Released:
+        """Scan the records up to a time, that time included."""
+        records = one_batch(joined_rows(batches))
+        is_timely = pc.greater_equal(records[AT], latest).fill_null(False)
+        timely = self._sorted(records.filter(is_timely))
+        at = buffers.values(timely[AT])
+        due = int(np.searchsorted(at, until, "right"))
+        return Released(
+            self._advance(summary, timely.slice(0, due)),
+            records.filter(pc.invert(is_timely)).drop_columns(AT),
+            timely.slice(due),
+            int(at[due - 1]) if due else latest,
+        )
+
+    def finish(self, summary: Ordered) -> pa.Table:
+        return joined_rows([summary.finish()])
+
+    def _sorted(self, records: pa.RecordBatch) -> pa.RecordBatch:
+        if (np.diff(buffers.values(records[AT])) > 0).all():
+            return records
+        ties = [records[name] for name in self.carried if name != self.time]
+        plain = [each for each in ties if not pa.types.is_nested(each.type)]
+        return records.take(items.ascending([records[AT], *plain]))
+
+    def _advance(self, summary: Ordered, records: pa.RecordBatch) -> pa.Table:
+        reads = summary.reads or [n for n in records.schema.names if n not in (AT, *self.carried)]
+        first = summary.records
+        rows = summary.advance(records.select(reads))
+        if ROW not in rows.column_names:
+            return rows
+        places = rows[ROW].to_numpy() - first
+        theirs = pa.array(places, mask=places < 0)  # an answer for an earlier record finds none
+        if isinstance(summary, PerKey) and len(records):
+            own = pa.array(_places_in_key(summary, records)).take(theirs)
+            rows = rows.set_column(rows.column_names.index(ROW), ROW, own)
+        names = items.result_names(self.carried, rows.column_names)
+        for offset, (name, column) in enumerate(zip(names, self.carried, strict=True)):
+            rows = rows.add_column(len(summary.by) + offset, name, records[column].take(theirs))
+        return rows
+
+
+def _places_in_key(summary: PerKey, records: pa.RecordBatch) -> Array:
+    """For the records that a summary has just taken in, how many of the same key came before."""
+    groups = summary.keys.find(records.select(summary.by).columns)
+    order = np.argsort(groups, kind="stable")
+    ranked, places = groups[order], np.empty(len(groups), np.int64)
+    from_end = np.searchsorted(ranked, ranked, "right") - np.arange(len(groups))
+    places[order] = summary.records_of(ranked) - from_end
+    return places
+
+
+def microseconds(span: float | datetime.timedelta) -> int:
+    seconds = span.total_seconds() if isinstance(span, datetime.timedelta) else span
+    if not (isinstance(seconds, int | float) and 0 <= seconds < 1e11):
+        raise InputError(f"lateness is a timedelta or a number of seconds from 0 up, not {span!r}")
+    return round(seconds * 1e6)

@@ -1,0 +1,187 @@
+"""Any ordered summary on a DataFrame, bounded or streaming."""
+
+import datetime
+import json
+import time as clock
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from pyspark import TaskContext
+from pyspark.sql import DataFrame
+from pyspark.sql.pandas.types import from_arrow_schema
+from pyspark.sql.types import BinaryType, StringType, StructType
+
+from motherlode.sketches import encoding, items
+from motherlode.sketches.errors import InputError
+from motherlode.sketches.kernel import Array
+from motherlode.sketches.per_key import per_key
+from motherlode.sketches.summary import Summary
+from motherlode.transforms import wire
+from motherlode.transforms.dataflow import Flow
+from motherlode.transforms.plans.stored import SUMMARY_COLUMN, stored_rows
+from motherlode.transforms.sequencer import AT, NEVER, Sequencer, microseconds
+from motherlode.transforms.spark import columns
+from motherlode.transforms.spark.engine import SparkEngine, arrow_schema
+
+LATE = "late"
+_DAY = 86_400 * 10**6
+_WITNESSES = 8  # so many records must agree before time leaps by more than a day
+
+Names = str | Sequence[str] | None
+
+
+def scan(
+    frame: DataFrame,
+    summary: Any,
+    *,
+    by: Names = None,
+    time: str | None = None,
+    keep: Names = None,
+    lateness: float | datetime.timedelta = 7200,
+) -> DataFrame:
+    """The rows that a copy of `summary` produces, given each key's records in order.
+
+    The order is that of the column `time`, or else of the partitions and their rows. A result for
+    a record carries that column and those in `keep`, and as `row` its place among its key's records.
+
+    On a stream, the summaries live in the state store, and a record waits until one that is
+    `lateness` seconds newer has come. A record without a time, or older than one that was scanned,
+    comes out as JSON in the column `late`, which is null in all other rows.
+    """
+    sequencer = Sequencer(per_key(summary, by), time, keep)
+    frame = columns.select(frame, sequencer.reads)
+    schema = _result_schema(frame, sequencer)
+    if frame.isStreaming:
+        return _scan_live(frame, sequencer, microseconds(lateness), schema.add(LATE, StringType()))
+    engine, arrow = SparkEngine(frame.sparkSession), arrow_schema(schema)
+    scanned = _scan_whole(engine.batches(frame), sequencer)
+    return engine.frame(scanned.map(lambda made: _conformed(made[0], arrow)), schema)
+
+
+def scan_summaries(
+    frame: DataFrame, summary: Any, *, by: Names = None, time: str | None = None
+) -> DataFrame:
+    """What `scan` has learnt by the end of a bounded DataFrame, as `summarize` gives it."""
+    sequencer = Sequencer(per_key(summary, by), time)
+    frame, stored = columns.select(frame, sequencer.reads), {SUMMARY_COLUMN: BinaryType()}
+    schema = columns.result_schema(frame, sequencer.start.by, stored, [SUMMARY_COLUMN])
+    engine = SparkEngine(frame.sparkSession)
+    scanned = _scan_whole(engine.batches(frame), sequencer)
+    return engine.frame(scanned.map(lambda made: stored_rows(made[1])), schema)
+
+
+def _result_schema(frame: DataFrame, sequencer: Sequencer) -> StructType:
+    nothing = items.empty_batch(arrow_schema(frame.schema))
+    found = sequencer.whole(0, [sequencer.placed(nothing, np.zeros(0, np.int64))])[0].schema
+    kinds = [pa.string() if kind == pa.null() else kind for kind in found.types]
+    return from_arrow_schema(pa.schema(zip(found.names, kinds, strict=True)), True)
+
+
+def _conformed(rows: pa.Table, schema: pa.Schema) -> list[pa.RecordBatch]:
+    """The rows in the result's columns, with nulls in those that they lack."""
+    filled = [
+        rows[f.name].cast(f.type) if f.name in rows.column_names else pa.nulls(len(rows), f.type)
+        for f in schema
+    ]
+    return pa.table(filled, schema=schema).to_batches(1 << 16)
+
+
+class _Placer:
+    """Gives a task's batches their places. A task has its own copy."""
+
+    def __init__(self, sequencer: Sequencer) -> None:
+        self._sequencer, self._seen = sequencer, dict[int, int]()  # rows, by the task's attempt
+
+    def __call__(self, batch: pa.RecordBatch) -> pa.RecordBatch:
+        task = TaskContext.get()
+        first = self._seen.get(task.taskAttemptId(), task.partitionId() << 40)
+        self._seen[task.taskAttemptId()] = first + len(batch)
+        return self._sequencer.placed(batch, np.arange(first, first + len(batch)))
+
+
+def _scan_whole(batches: Flow[pa.RecordBatch], sequencer: Sequencer) -> Flow[Any]:
+    place = _Placer(sequencer)
+    dealt = batches.map(lambda batch: sequencer.deal(place(batch)))
+    return dealt.regroup(lambda part, shares: [sequencer.whole(part, shares)])
+
+
+def _scan_live(
+    frame: DataFrame, sequencer: Sequencer, lateness: int, schema: StructType
+) -> DataFrame:
+    """Spark's own watermark drops late rows unseen, and would follow one that is dated years ahead.
+    So every part hears the newest times of every batch, and keeps the watermark in its state."""
+    names, place, arrow = frame.columns, _Placer(sequencer), arrow_schema(schema)
+
+    def deal(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        for batch in batches:
+            placed, parts = place(batch.rename_columns(names)), range(sequencer.parts)
+            newest, shares = _newest(placed[AT].drop_null()), dict(sequencer.deal(placed))
+            packed = [wire.dumps((newest, shares.get(part))) for part in parts]
+            yield pa.record_batch([pa.array(parts, pa.int64()), packed], ["part", "element"])
+
+    def unpack(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        for packed in (each for batch in batches for each in batch[0].to_pylist()):
+            yield from _conformed(wire.loads(packed), arrow)
+
+    return (
+        frame.toDF(*(f"c{position}" for position in range(len(names))))
+        .mapInArrow(deal, "part long, element binary")
+        .groupBy("part")
+        .applyInPandasWithState(
+            partial(_scan_part, sequencer, lateness),
+            "element binary",
+            "state binary",
+            "append",
+            "NoTimeout",
+        )
+        .mapInArrow(unpack, schema)
+    )
+
+
+def _scan_part(
+    sequencer: Sequencer, lateness: int, key: Any, frames: Iterable[Any], state: Any
+) -> Iterator[Any]:
+    import pandas as pd
+
+    arrived = [wire.loads(packed) for frame in frames for packed in frame["element"]]
+    kept: dict[str, Any] = {"latest": NEVER, "newest": np.zeros(0, np.int64), "held": []}
+    if state.exists:
+        kept = encoding.decode(state.get[0])
+    newest = _newest(np.concatenate([kept["newest"], *(times for times, _ in arrived)]))
+    if batches := [*kept["held"], *(share for _, share in arrived if share is not None)]:
+        summary = _resumed(sequencer, int(key[0]), kept)
+        until = _front(newest) - lateness if sequencer.time else 2**63 - 1
+        rows, late, held, latest = sequencer.release(
+            summary, batches, kept["latest"], max(until, NEVER)
+        )
+        kept["summary"] = np.frombuffer(summary.to_bytes(), np.uint8)
+        kept["held"], kept["latest"] = [held] * bool(held), latest if sequencer.time else NEVER
+        texts = [json.dumps(record, default=str) for record in late.to_pylist()]
+        made = [some for some in (rows, pa.table({LATE: texts})) if len(some)]
+        yield pd.DataFrame({"element": pd.Series(list(map(wire.dumps, made)), dtype=object)})
+    state.update((encoding.encode(kept | {"newest": newest}),))
+
+
+def _resumed(sequencer: Sequencer, part: int, kept: dict[str, Any]) -> Any:
+    if "summary" not in kept:
+        return sequencer.begin(part)
+    summary = Summary.from_bytes(kept["summary"].tobytes())
+    try:
+        sequencer.start.check_like(summary)
+    except InputError as error:
+        raise InputError(f"the checkpoint holds another summary: {error}") from None
+    return summary
+
+
+def _newest(times: Any) -> Array:
+    """The latest few, but for those that lie in the future."""
+    times = np.asarray(times)
+    return np.sort(times[times < clock.time() * 1e6 + _DAY])[-_WITNESSES:]
+
+
+def _front(newest: Array) -> int:
+    """How far the stream has come."""
+    return int(newest[newest <= newest[0] + _DAY][-1]) if len(newest) else NEVER
