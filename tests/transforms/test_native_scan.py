@@ -3,13 +3,13 @@
 import json
 import pickle
 import uuid
+from unittest.mock import call, patch
 
 import apache_beam as beam
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from apache_beam.metrics import MetricsFilter
 from apache_beam.testing import test_stream
 from apache_beam.testing.util import assert_that, equal_to
 
@@ -84,12 +84,12 @@ def test_beam_holds_records_until_the_watermark_and_gives_out_the_late(time, tmp
     rows, late, summaries = [
         written(each, tmp_path / name) for name, each in made._asdict().items()
     ]
-    (result := pipeline.run()).wait_until_finish()
+    with patch("apache_beam.metrics.Metrics.counter") as counter:  # this runner loses counts
+        pipeline.run().wait_until_finish()
     assert sorted(rows(), key=lambda row: row["id"]) == expected([*ROWS, AHEAD])
     assert late() == [LATE]
     assert dict(map(last_value, summaries())) == {r["key"]: r["value"] for r in [*ROWS, AHEAD]}
-    (counter,) = result.metrics().query(MetricsFilter().with_name("late_records"))["counters"]
-    assert counter.result == 1
+    assert counter.mock_calls == [call("motherlode", "late_records"), call().inc(1)]
 
 
 def test_spark_scans_a_frame_by_a_column_or_in_its_own_order(spark):

@@ -80,8 +80,7 @@ class Scan(beam.PTransform):
         else:
             scan = beam.ParDo(_ScanLive(sequencer, self._lateness))
         made = dealt | "Scan" >> scan.with_outputs("late", "summaries", main="rows")
-        if not self._gives_all:
-            _ = made.late | "Report" >> beam.Map(_report)
+        _ = made.late | "Report" >> beam.Map(_report, not self._gives_all)
         outputs = [
             made[name] | name.title() >> beam.FlatMap(_dicts).with_output_types(dict[str, Any])
             for name in ScanOutputs._fields[: 3 if self._gives_all else 1]
@@ -211,12 +210,13 @@ def _last(produced: pa.Table, summary: Any) -> Iterator[Any]:
 
 def _late(records: pa.RecordBatch) -> Iterator[Any]:
     if len(records):
-        beam.metrics.Metrics.counter("motherlode", "late_records").inc(len(records))
         yield beam.pvalue.TaggedOutput("late", records)
 
 
-def _report(late: pa.RecordBatch) -> None:
-    LOG.warning("%d records too late or without a time: %r", len(late), late.to_pylist())
+def _report(late: pa.RecordBatch, logs: bool) -> None:
+    beam.metrics.Metrics.counter("motherlode", "late_records").inc(len(late))
+    if logs:
+        LOG.warning("%d records too late or without a time: %r", len(late), late.to_pylist())
 
 
 def _dicts(table: Any) -> Iterator[dict[str, Any]]:
