@@ -1,27 +1,34 @@
 """Whole jobs. Each takes paths or a table in memory, and returns a `pyarrow.Table`."""
 
+from motherlode.pipelines.jobs.complexity import complexity
 from motherlode.pipelines.jobs.frequent import frequent
 from motherlode.pipelines.jobs.ngrams import ngrams
 from motherlode.pipelines.jobs.overlap import overlap
+from motherlode.pipelines.jobs.peculiar import peculiar
 from motherlode.pipelines.jobs.profile import profile
 from motherlode.pipelines.jobs.repeats import repeats
 from motherlode.pipelines.jobs.saved import merge, show
 from motherlode.pipelines.jobs.spectrum import spectrum
 from motherlode.pipelines.jobs.strip import strip
+from motherlode.pipelines.jobs.surprise import surprise
 from motherlode.pipelines.jobs.templates import templates
 
 JOBS = [frequent, profile, overlap, merge, show, repeats, spectrum, templates, strip, ngrams]
+JOBS += [complexity, peculiar, surprise]
 
 __all__ = [
     "JOBS",
+    "complexity",
     "frequent",
     "merge",
     "ngrams",
     "overlap",
+    "peculiar",
     "profile",
     "repeats",
     "show",
     "spectrum",
     "strip",
+    "surprise",
     "templates",
 ]

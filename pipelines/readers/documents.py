@@ -20,7 +20,7 @@ from motherlode.pipelines.readers.tables import TableLayout
 from motherlode.pipelines.readers.verbatim import AFTER, BEFORE, EVERY_LINE, WHOLE_JSON
 from motherlode.pipelines.readers.whole_files import WholeFile
 from motherlode.pipelines.run import Run
-from motherlode.pipelines.text_options import AgainstOptions, TextOptions
+from motherlode.pipelines.text_options import SequenceOptions, TextOptions
 from motherlode.pipelines.writers.atomic import check_writable
 from motherlode.pipelines.writers.output import check_output
 from motherlode.sketches import items
@@ -37,6 +37,15 @@ class Opened(NamedTuple):
     texts: Texts
     source: Source
     schema: pa.Schema
+    reference_schema: pa.Schema  # the input's, if there is no reference
+
+    @property
+    def id_types(self) -> list[pa.DataType]:
+        """Of the input and of the reference. A row without an id has its number."""
+        return [
+            items.kept_type(schema.field("id").type) if "id" in schema.names else pa.int64()
+            for schema in (self.schema, self.reference_schema)
+        ]
 
     @property
     def noun(self) -> str:
@@ -45,7 +54,8 @@ class Opened(NamedTuple):
         return next((n for kind, n in nouns.items() if isinstance(self.source.first, kind)), "row")
 
     def found(self, finding: str) -> str:
-        return f"{finding}; each {self.noun} is a document"
+        alphabet = {"dna": " of DNA", "protein": " of protein"}.get(self.texts.reading.alphabet, "")
+        return f"{finding}; each {self.noun}{alphabet} is a document"
 
 
 def open_documents(run: Run, options: TextOptions, whole_rows: bool = False) -> Opened:
@@ -59,23 +69,33 @@ def open_documents(run: Run, options: TextOptions, whole_rows: bool = False) -> 
         columns, names = [text, *filter(None, [label])], ["text", "id"][: 1 + bool(label)]
         text, label = "text", label and "id"
     bundles = bundle(run, source, columns, names, False)
-    has_reference = False
-    if isinstance(options, AgainstOptions) and options.against is not None:
-        has_reference, inputs = True, run.find(options.against)
+    reference, sources = options.reference(), [source]
+    if reference and reference.inputs is not None:
+        inputs = run.find(reference.inputs)
         _refuse_overwriting(inputs, options)
         other, its_text = _open(
-            run, options.against, inputs, options.against_text, False, options.text
+            run, reference.inputs, inputs, reference.text, False, options.text, reference.flag
         )
+        sources.append(other)
         has_label = options.id and loosely(options.id) in map(loosely, other.first.columns)
-        its_label = None if whole_rows else _id_column(other, options.id if has_label else None)
+        its_id = reference.id or (options.id if has_label else None)
+        its_label = None if whole_rows else _id_column(other, its_id)
         its_columns = [its_text, *filter(None, [its_label])]
         bundles += bundle(run, other, its_columns, [text, "id"][: len(its_columns)], True)
-    reading = Reading(options.unit, options.both_strands)
+    reading, has_reference = _reading(options, sources), len(sources) > 1
     texts = Texts(text, label if whole_rows else "id", reading, options.shards, has_reference, True)
     documents = run.engine.spread(bundles).map(Bundle.read)
     if (source.stored_bytes or 0) < _SMALL_FILE * (len(source.files) - _FEW_FILES):
         documents = kept(documents)
-    return Opened(documents, texts, source, bundles[0].schema)
+    return Opened(documents, texts, source, bundles[0].schema, bundles[-1].schema)
+
+
+def _reading(options: TextOptions, sources: list[Source]) -> Reading:
+    if not isinstance(options, SequenceOptions):
+        return Reading(options.unit, options.both_strands)
+    seen = (source.first.alphabet for source in sources if isinstance(source.first, Fasta))
+    alphabet = options.alphabet or (next(seen, None) if options.unit == "char" else None)
+    return Reading.of_sequences(options.unit, options.both_strands, alphabet)
 
 
 def _open(
@@ -85,6 +105,7 @@ def _open(
     text: str | None,
     whole_rows: bool,
     likely_text: str | None = None,
+    reference_flag: str = "",
 ) -> tuple[Source, str]:
     kind = None
     if isinstance(inputs, list):
@@ -98,7 +119,7 @@ def _open(
         source = run.open([], inputs, EVERY_LINE)
     elif isinstance(source.first, JsonLines) and whole_rows:
         source = run.open([], inputs, WHOLE_JSON)
-    text = _text_column(source, text, likely_text)
+    text = _text_column(source, text, likely_text, f"{reference_flag or '-'}-text")
     if (kind := source.schema([text]).types[0]) != pa.null() and items.kept_type(
         kind
     ) != pa.string():
@@ -162,7 +183,7 @@ def _refuse_mixed_formats(files: list[File]) -> None:
             )
 
 
-def _text_column(source: Source, wanted: str | None, likely: str | None) -> str:
+def _text_column(source: Source, wanted: str | None, likely: str | None, flag: str) -> str:
     first = source.first
     if not first.columns:
         return wanted or "text"
@@ -174,7 +195,7 @@ def _text_column(source: Source, wanted: str | None, likely: str | None) -> str:
     if len(first.columns) == 1 and loosely(first.columns[0]) != "id":
         return first.columns[0]
     listed = ", ".join(first.columns[:30])
-    raise InputError(f"say which column holds the text with --text; {first.file.name} has {listed}")
+    raise InputError(f"say which column holds the text with {flag}; {first.file.name} has {listed}")
 
 
 def _id_column(source: Source, wanted: str | None) -> str | None:

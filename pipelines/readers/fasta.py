@@ -1,5 +1,6 @@
 """FASTA: a record is a `>` line, whose first word is its id, and the sequence lines after it."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -16,6 +17,7 @@ from motherlode.sketches.kernel import Array
 from motherlode.sketches.text import arrays, units
 
 _MARK = ord(">")
+_PROTEIN_ONLY = "EFILPQ"  # a third of a protein, and no code for a base
 
 
 class Fasta(TextLayout):
@@ -26,6 +28,9 @@ class Fasta(TextLayout):
         if self.columns and not text.lstrip("\r\n").startswith(">"):
             check_encoding(stream, text[:100])
             raise InputError(f"{self.file.name}, line 1: a FASTA file starts with a > line")
+        letters = re.sub(r">[^\r\n]*|\s", "", text).upper()
+        is_protein = 50 * sum(map(letters.count, _PROTEIN_ONLY)) > len(letters)
+        self.alphabet = "protein" if is_protein else "dna"
 
     def splits(self, size: int) -> list[range | None]:
         return [None]

@@ -25,7 +25,8 @@ from motherlode.sketches import buffers
 from motherlode.sketches.errors import InputError
 from motherlode.sketches.text import units
 from motherlode.transforms.plans.text.parcels import Parcel
-from motherlode.transforms.plans.text.strip import REMOVED, Stripped
+from motherlode.transforms.plans.text.shards import Rows
+from motherlode.transforms.plans.text.strip import REMOVED
 
 _TABLES = ("parquet", "arrow", "csv")  # their parts wait as Arrow; other parts as their text
 
@@ -49,7 +50,7 @@ class Drafts:
     joiners: int
     delimiter: str = ","
 
-    def write_parts(self, shard: Stripped) -> Iterator[Parcel]:
+    def write_parts(self, shard: Rows) -> Iterator[Parcel]:
         if not len(shard.rows):
             return
         files = buffers.values(shard.rows[FILE], np.int64) * (len(self.compressions) > 1)

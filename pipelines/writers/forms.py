@@ -18,8 +18,8 @@ from motherlode.sketches import buffers, items
 from motherlode.sketches.errors import InputError
 from motherlode.sketches.kernel import Array
 from motherlode.transforms.dataflow import Flow
-from motherlode.transforms.plans.text.shards import Layout, Sharded
-from motherlode.transforms.plans.text.strip import REMOVED, Stripped
+from motherlode.transforms.plans.text.shards import Layout, Rows, Sharded
+from motherlode.transforms.plans.text.strip import REMOVED
 
 _TEXT = pa.large_string()
 
@@ -82,11 +82,11 @@ class Form:
             lines = pc.replace_substring_regex(lines, r"^\s*\{\s*,", "{")
         return lines
 
-    def collect(self, stripped: Flow[Stripped], corpus: Sharded) -> tuple[pa.Table, Tally]:
+    def collect(self, stripped: Flow[Rows], corpus: Sharded) -> tuple[pa.Table, Tally]:
         """All rows in memory."""
         budget = corpus.engine.memory
 
-        def in_order(layout: Layout, shards: list[Stripped]) -> Iterator[tuple[pa.Table, Tally]]:
+        def in_order(layout: Layout, shards: list[Rows]) -> Iterator[tuple[pa.Table, Tally]]:
             kept = [shard.rows for shard in sorted(shards, key=lambda shard: shard.first_row)]
             tables = [self.table(rows) for rows in kept if len(rows)] or [self.empty_table()]
             yield (
@@ -97,7 +97,7 @@ class Form:
                 ),
             )
 
-        def fitting(shard: Stripped, layout: list[Layout]) -> Iterator[Stripped]:
+        def fitting(shard: Rows, layout: list[Layout]) -> Iterator[Rows]:
             if layout[0].size > budget:
                 raise InputError("the result does not fit in --memory; write it with --output")
             yield shard

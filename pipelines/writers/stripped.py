@@ -23,8 +23,8 @@ from motherlode.pipelines.writers.forms import Form, Tally
 from motherlode.pipelines.writers.output import is_folder
 from motherlode.sketches.errors import InputError
 from motherlode.transforms.dataflow import Flow
-from motherlode.transforms.plans.text.shards import Sharded
-from motherlode.transforms.plans.text.strip import REMOVED, Stripped
+from motherlode.transforms.plans.text.shards import Rows, Sharded
+from motherlode.transforms.plans.text.strip import REMOVED
 
 _MIRRORED = {
     parquet.Parquet: "parquet",
@@ -62,7 +62,7 @@ class Output:
         joiners = 4 * run.engine.workers
         self._drafts = Drafts(folder, output, form, kind, compressions, joiners, delimiter)
 
-    def write(self, stripped: Flow[Stripped], corpus: Sharded) -> tuple[pa.Table, Tally]:
+    def write(self, stripped: Flow[Rows], corpus: Sharded) -> tuple[pa.Table, Tally]:
         """A row for each file written, and the totals."""
         drafts = self._drafts
         joined = stripped.map(drafts.write_parts).regroup(drafts.join_parts)

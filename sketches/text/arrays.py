@@ -15,6 +15,17 @@ def floats(numbers: Array) -> pa.Array:
     return integers(numbers.astype(np.float64).view(np.int64)).view(pa.float64())
 
 
+def booleans(truths: Array) -> pa.Array:
+    bits = pa.py_buffer(np.packbits(truths, bitorder="little"))
+    return pa.Array.from_buffers(pa.bool_(), len(truths), [None, bits])
+
+
+def known_floats(numbers: Array) -> pa.Array:
+    """With a null for each NaN."""
+    parts = [booleans(~np.isnan(numbers)).buffers()[1], floats(numbers).buffers()[1]]
+    return pa.Array.from_buffers(pa.float64(), len(numbers), parts)
+
+
 def strings(offsets: Array, data: Array | bytes) -> pa.Array:
     parts = [None, pa.py_buffer(offsets), pa.py_buffer(data)]
     return pa.Array.from_buffers(pa.large_string(), len(offsets) - 1, parts)

@@ -68,7 +68,7 @@ def of_substrings(
         if partitions > 1 and longest > shortest >= 8:
             sources, strings = _spread(text, strings, shortest)
         if with_documents:
-            strings = strings._replace(seen=_seen(documents[sources], strings.common))
+            strings = strings._replace(seen=shared_in_document(documents[sources], strings.common))
         distinct = _collapse(text, strings, shortest, 1, _NONE)
         for partition, branches in _deal(text, strings, distinct, {}, partitions):
             yield band, partition, branches
@@ -92,7 +92,7 @@ def of_openings(
     sources, strings = _spread(found.text, strings, shortest)
     order = sorting.stabilized(order[sources], strings.lengths, strings.common).astype(np.intp)
     documents, entries = found.documents.take(order), np.empty(len(order), np.int32)
-    strings = strings._replace(seen=_seen(documents, strings.common))
+    strings = strings._replace(seen=shared_in_document(documents, strings.common))
     distinct = _collapse(found.text, strings, shortest, PLACES, entries)
     befores = runs.units_before(found.text, found.starts)[1].take(order)
     known = {
@@ -120,7 +120,8 @@ def _spread(text: Text, strings: _Sorted, shortest: int) -> tuple[Any, _Sorted]:
     return sources, _Sorted(starts, lengths, common, np.append(-limits, limits[again]))
 
 
-def _seen(documents: Array, common: Array) -> Array:
+def shared_in_document(documents: Array, common: Array) -> Array:
+    """What each sorted string shares with the last one before it from the same document."""
     seen, last = np.empty_like(common), np.full(int(documents.max(initial=0)) + 1, -1, np.int32)
     path = np.empty((2, min(int(common.max(initial=0)), len(common)) + 2), np.int32)
     _match_within_documents(documents, common, last, path[0], path[1], seen)

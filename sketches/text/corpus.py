@@ -16,20 +16,37 @@ from motherlode.sketches.text.units import END, SEPARATORS, Text, counts_as_unit
 MOST_BYTES = 2**30 - 2**20  # of one corpus: positions are 32-bit, with room for a second strand
 _BASES, _PAIRED = b"ACGTUMKRYVBHD", b"TGCAAKMYRBVDH"
 COMPLEMENT = bytes.maketrans(_BASES + _BASES.lower(), _PAIRED + _PAIRED.lower())
+_RESIDUES = b"ACDEFGHIKLMNOPQRSTUVWY"
+ALPHABETS = {"dna": (b"ACGTU", b"ACGTT"), "protein": (_RESIDUES, _RESIDUES)}  # as written, as read
 
 
 @dataclass(frozen=True)
 class Reading:
-    """How documents are read: in which unit, and whether as DNA on both strands."""
+    """How documents are read: in which unit, and whether as DNA on both strands.
+
+    In the alphabets dna and protein, case is ignored and an unknown letter interrupts a sequence.
+    """
 
     unit: str = "char"
     both_strands: bool = False
+    alphabet: str = "text"
 
     def __post_init__(self) -> None:
         if self.unit not in SEPARATORS:
             raise InputError(f'the unit is char, word or line, not "{self.unit}"')
         if self.both_strands and self.unit != "char":
             raise InputError(f"both strands are read by character, not by {self.unit}")
+        if self.alphabet not in ("text", *ALPHABETS):
+            raise InputError(f'the alphabet is text, dna or protein, not "{self.alphabet}"')
+        if self.alphabet != "text" and self.unit != "char":
+            raise InputError(f"{self.alphabet} is read by character, not by {self.unit}")
+        if self.both_strands and self.alphabet == "protein":
+            raise InputError("a protein has no second strand")
+
+    @classmethod
+    def of_sequences(cls, unit: str, both_strands: bool, alphabet: str | None) -> "Reading":
+        """For the analyses that know alphabets, to which two strands mean DNA."""
+        return cls(unit, both_strands, alphabet or ("dna" if both_strands else "text"))
 
     @property
     def separator(self) -> int:
@@ -72,6 +89,8 @@ class Corpus:
         else:
             data = units.gather(self.source, self.offsets[:-1], lengths, True)
             self.starts = units.offsets_of(lengths + 1) + 1
+        if reading.alphabet in ALPHABETS:
+            _translate(data, _letters(*ALPHABETS[reading.alphabet]))
         self.text, self.size = Text(data, reading.separator), int(self.starts[-1])
 
     def _separate(self, room: int) -> Array:
@@ -114,6 +133,12 @@ class Corpus:
         _count_units(text, ends[:-1] + 1, ends[1:], lengths)
         fitting = np.maximum(lengths - shortest + 1, 0)
         return int((fitting * (fitting + 1) // 2).sum())
+
+
+def _letters(written: bytes, read: bytes) -> Array:
+    table = np.full(256, END, np.uint8)
+    table[list(written + written.lower())] = list(read * 2)
+    return table
 
 
 def characters_between(source: Array, starts: Array, stops: Array) -> Array:
@@ -169,3 +194,9 @@ def _reverse_second_strands(data: Array, starts: Array, complement: Array) -> No
         first, last = starts[document], starts[document + 1] - 2
         for i in range((last - first) // 2):
             data[last - i] = complement[data[first + i]]
+
+
+@kernel
+def _translate(data: Array, table: Array) -> None:
+    for at in range(len(data)):
+        data[at] = table[data[at]]

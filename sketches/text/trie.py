@@ -23,7 +23,10 @@ class _Strings(NamedTuple):
 
 
 class Trie:
-    """Its leaves are the distinct strings in order. Those that occur once are nodes on request."""
+    """Its leaves are the distinct strings in order. Those that occur once are nodes on request.
+
+    `order` numbers them as the shards sent them, and `common` counts units.
+    """
 
     def __init__(self, shards: Sequence[Branches], separator: int, singles: bool = False) -> None:
         self._shards = shards
@@ -33,31 +36,31 @@ class Trie:
         starts = np.concatenate([_tails_at(shard) + bases[n] for n, shard in enumerate(shards)])
         starts -= common
         order, common = sorting.merge(self._text, starts, lengths, common, self._joined("key"))
-        self._order = order.astype(np.intp)
-        self._strings = _Strings(starts.take(self._order), lengths.take(self._order), common)
+        self.order = order.astype(np.intp)
+        self._strings = _Strings(starts.take(self.order), lengths.take(self.order), common)
         counts = self.column("count")
         seen = self.column("seen") if "seen" in shards[0].columns else counts[:0]
-        self._depths, self._leaves = (
+        self.common, self.leaves = (
             np.empty_like(common),
             Leaves(np.empty_like(common), seen, counts),
         )
         self._longest = int(lengths.max())
         units_in = np.zeros(self._longest + 1, np.int32)
-        _measure(self._text, self._strings, 2 - singles, units_in, self._depths, self._leaves)
+        _measure(self._text, self._strings, 2 - singles, units_in, self.common, self.leaves)
         self._totals = units.offsets_of(counts)
 
     def column(self, name: str) -> Array:
         """A column of the branches, by leaf."""
-        return self._joined(name).take(self._order)
+        return self._joined(name).take(self.order)
 
     def by_shard(self, values: Sequence[int]) -> Array:
         """For each leaf, its shard's value."""
         sizes = [len(shard.columns["key"]) for shard in self._shards]
-        return np.array(values, np.int64).repeat(sizes).take(self._order)
+        return np.array(values, np.int64).repeat(sizes).take(self.order)
 
     def intervals(self, whole: bool = False) -> Iterator[Intervals]:
         """Only the lengths that this partition answers for. With `whole`, no edge is cut short."""
-        chunks = walk(self._depths, self._leaves)
+        chunks = walk(self.common, self.leaves)
         if not any("limit" in shard.columns for shard in self._shards):
             return chunks
         limits = self.column("limit")

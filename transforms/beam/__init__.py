@@ -5,13 +5,24 @@ from motherlode.transforms.beam.frequent import FrequentItems
 from motherlode.transforms.beam.moments import Overlap, Profile
 from motherlode.transforms.beam.ordered import Scan
 from motherlode.transforms.beam.stored import MergeSummaries, ReadSummaries, Summarize
-from motherlode.transforms.beam.text import Ngrams, Repeats, Spectrum, Strip, Templates
+from motherlode.transforms.beam.text import (
+    Complexity,
+    Ngrams,
+    Peculiar,
+    Repeats,
+    Spectrum,
+    Strip,
+    Surprise,
+    Templates,
+)
 
 __all__ = [
+    "Complexity",
     "FrequentItems",
     "MergeSummaries",
     "Ngrams",
     "Overlap",
+    "Peculiar",
     "Profile",
     "ReadSummaries",
     "Repeats",
@@ -20,5 +31,6 @@ __all__ = [
     "Strip",
     "Summarize",
     "SummaryFn",
+    "Surprise",
     "Templates",
 ]

@@ -10,12 +10,19 @@ import pyarrow as pa
 
 from motherlode.sketches import items
 from motherlode.sketches.errors import InputError
-from motherlode.sketches.text.corpus import Reading
 from motherlode.transforms.beam.engine import BeamEngine
 from motherlode.transforms.dataflow import DEFAULT_MEMORY, Flow
-from motherlode.transforms.plans.text import ngrams, repeats, spectrum, strip, templates
+from motherlode.transforms.plans.text import (
+    complexity,
+    ngrams,
+    repeats,
+    spectrum,
+    strip,
+    templates,
+    unusual,
+)
 from motherlode.transforms.plans.text.ordering import in_order
-from motherlode.transforms.plans.text.shards import Texts, shard
+from motherlode.transforms.plans.text.shards import Rows, Texts, shard
 
 
 @beam.typehints.with_input_types(Any)
@@ -29,6 +36,7 @@ class _TextTransform(beam.PTransform):
 
     analysis: Any
     takes_reference = keeps_columns = False
+    names_documents = False  # its rows hold ids, for which the text stands in if there are none
 
     def __init__(
         self,
@@ -37,6 +45,7 @@ class _TextTransform(beam.PTransform):
         id: str | None = None,
         unit: str = "char",
         both_strands: bool = False,
+        alphabet: str | None = None,
         against: beam.PCollection | None = None,
         shards: int | None = None,
         memory: int = DEFAULT_MEMORY,
@@ -44,9 +53,11 @@ class _TextTransform(beam.PTransform):
     ) -> None:
         super().__init__()
         if against is not None and not self.takes_reference:
-            raise InputError("only Repeats and Strip compare against other text")
+            raise InputError(f"{type(self).__name__} takes no text to compare against")
         self._analysis, self._against, self._memory = self.analysis(**parameters), against, memory
-        self._texts = Texts(text, id, Reading(unit, both_strands), shards, against is not None)
+        reading = self._analysis.reading(unit, both_strands, alphabet)
+        id = id or (text if self.names_documents else None)
+        self._texts = Texts(text, id, reading, shards, against is not None)
 
     def expand(self, elements: beam.PCollection) -> beam.PCollection:
         engine, texts = BeamEngine(elements.pipeline, self._memory), self._texts
@@ -97,6 +108,36 @@ class Strip(_TextTransform):
     analysis, takes_reference, keeps_columns = strip.Strip, True, True
 
 
+class Complexity(_TextTransform):
+    """How well the other documents predict each one. Without an `id`, its text is its id.
+
+    Also takes `max_context`, `threshold`, `estimate`, `explain`, `alphabet` and `against`.
+    """
+
+    analysis, takes_reference, names_documents = complexity.Complexity, True, True
+
+
+class Surprise(_TextTransform):
+    """Substrings whose counts a Markov model does not expect.
+
+    Also takes `min_z`, `min_count`, `max_length`, `order`, `rare`, `top` and `alphabet`.
+    """
+
+    analysis = unusual.Surprise
+
+
+class Peculiar(_TextTransform):
+    """Pairs of strings that are ordinary in the `background`, and unusual together.
+
+    Also takes `theta_target`, `theta_background`, `min_count`, `max_length`, `top` and `alphabet`.
+    """
+
+    analysis, takes_reference = unusual.Peculiar, True
+
+    def __init__(self, *, background: beam.PCollection, **options: Any) -> None:
+        super().__init__(against=background, **options)
+
+
 def _batches(
     engine: BeamEngine, elements: beam.PCollection, taken: list[str] | None, needed: list[str]
 ) -> Flow[pa.RecordBatch]:
@@ -116,5 +157,5 @@ def _named(
     yield items.select(batch, taken or batch.schema.names)
 
 
-def _rows(found: pa.RecordBatch | strip.Stripped) -> Iterator[pa.RecordBatch]:
-    yield found.rows if isinstance(found, strip.Stripped) else found
+def _rows(found: pa.RecordBatch | Rows) -> Iterator[pa.RecordBatch]:
+    yield found.rows if isinstance(found, Rows) else found

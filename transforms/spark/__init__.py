@@ -4,13 +4,24 @@ from motherlode.transforms.spark.frequent import frequent_items
 from motherlode.transforms.spark.moments import overlap, profile
 from motherlode.transforms.spark.ordered import scan, scan_summaries
 from motherlode.transforms.spark.stored import merge_summaries, read_summaries, summarize
-from motherlode.transforms.spark.text import ngrams, repeats, spectrum, strip, templates
+from motherlode.transforms.spark.text import (
+    complexity,
+    ngrams,
+    peculiar,
+    repeats,
+    spectrum,
+    strip,
+    surprise,
+    templates,
+)
 
 __all__ = [
+    "complexity",
     "frequent_items",
     "merge_summaries",
     "ngrams",
     "overlap",
+    "peculiar",
     "profile",
     "read_summaries",
     "repeats",
@@ -19,5 +30,6 @@ __all__ = [
     "spectrum",
     "strip",
     "summarize",
+    "surprise",
     "templates",
 ]

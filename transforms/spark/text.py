@@ -16,18 +16,19 @@ from pyspark.sql.pandas.types import from_arrow_schema
 
 from motherlode.sketches import items
 from motherlode.sketches.errors import InputError
-from motherlode.sketches.text.corpus import Reading
 from motherlode.transforms.dataflow import DEFAULT_MEMORY
+from motherlode.transforms.plans.text.complexity import Complexity
 from motherlode.transforms.plans.text.ngrams import Ngrams
 from motherlode.transforms.plans.text.ordering import in_order
 from motherlode.transforms.plans.text.ranking import Ranking
 from motherlode.transforms.plans.text.repeats import Repeats
-from motherlode.transforms.plans.text.shards import Sharded, Texts, shard
+from motherlode.transforms.plans.text.shards import Analysis, Rows, Sharded, Texts, shard
 from motherlode.transforms.plans.text.spectrum import Spectrum
-from motherlode.transforms.plans.text.strip import REMOVED, Strip, Stripped
+from motherlode.transforms.plans.text.strip import REMOVED, Strip
 from motherlode.transforms.plans.text.templates import Templates
+from motherlode.transforms.plans.text.unusual import Peculiar, Surprise
 from motherlode.transforms.spark import columns
-from motherlode.transforms.spark.engine import SparkEngine
+from motherlode.transforms.spark.engine import SparkEngine, arrow_schema
 
 _POSITION = "_motherlode_position"
 
@@ -90,6 +91,57 @@ def strip(
     return engine.frame(analysis.plan(corpus).map(_without_position), schema)
 
 
+def complexity(
+    frame: DataFrame,
+    max_context: int = Complexity.max_context,
+    threshold: float | None = None,
+    estimate: str = Complexity.estimate,
+    explain: bool = False,
+    against: DataFrame | None = None,
+    **options: Any,
+) -> DataFrame:
+    """How well the other documents predict each one. Rows come in no order."""
+    analysis = Complexity(max_context, threshold, estimate, explain)
+    engine, corpus = _sharded(analysis, frame, against, **options)
+    schema = from_arrow_schema(analysis.schema(_id_type(frame, corpus.texts.id)))
+    return engine.frame(analysis.plan(corpus).map(_without_position), schema)
+
+
+def surprise(
+    frame: DataFrame,
+    min_z: float = Surprise.min_z,
+    min_count: int = Surprise.min_count,
+    max_length: int | None = None,
+    order: int = Surprise.order,
+    rare: bool = False,
+    top: int = Surprise.top,
+    **options: Any,
+) -> DataFrame:
+    """Substrings whose counts a Markov model does not expect. Without `top` all, in no order."""
+    analysis = Surprise(min_z, order, rare, min_count=min_count, max_length=max_length, top=top)
+    return _ranked(analysis, frame, None, options)
+
+
+def peculiar(
+    frame: DataFrame,
+    background: DataFrame,
+    theta_target: float = Peculiar.theta_target,
+    theta_background: float = Peculiar.theta_background,
+    min_count: int = Peculiar.min_count,
+    max_length: int | None = None,
+    top: int = Peculiar.top,
+    **options: Any,
+) -> DataFrame:
+    """Pairs of strings that are ordinary in the background, and unusual together."""
+    thetas = theta_target, theta_background
+    analysis = Peculiar(*thetas, min_count=min_count, max_length=max_length, top=top)
+    return _ranked(analysis, frame, background, options)
+
+
+def _id_type(frame: DataFrame, id: str | None) -> pa.DataType:
+    return arrow_schema(columns.select(frame, [id]).schema).types[0] if id else pa.int64()
+
+
 def _ranked(
     analysis: Ranking, frame: DataFrame, against: DataFrame | None, options: dict[str, Any]
 ) -> DataFrame:
@@ -98,7 +150,7 @@ def _ranked(
 
 
 def _sharded(
-    analysis: Ranking | Strip,
+    analysis: Analysis,
     frame: DataFrame,
     against: DataFrame | None,
     *,
@@ -106,10 +158,13 @@ def _sharded(
     id: str | None = None,
     unit: str = "char",
     both_strands: bool = False,
+    alphabet: str | None = None,
     shards: int | None = None,
     memory: int = DEFAULT_MEMORY,
 ) -> tuple[SparkEngine, Sharded]:
-    texts = Texts(text, id, Reading(unit, both_strands), shards, against is not None)
+    texts = Texts(
+        text, id, analysis.reading(unit, both_strands, alphabet), shards, against is not None
+    )
     engine, needed = (
         SparkEngine(frame.sparkSession, memory),
         list(dict.fromkeys(filter(None, [text, id]))),
@@ -131,5 +186,5 @@ def _sharded(
     return engine, shard(documents, texts, analysis)
 
 
-def _without_position(shard: Stripped) -> Iterator[pa.RecordBatch]:
+def _without_position(shard: Rows) -> Iterator[pa.RecordBatch]:
     yield shard.rows.select([name for name in shard.rows.schema.names if name != _POSITION])

@@ -90,3 +90,35 @@ def test_spark_strips_against_another_dataframe(spark):
 def test_spark_refuses_a_column_that_is_not_text(spark):
     with pytest.raises(InputError, match="holds bigint, not text"):
         ml_spark.repeats(spark.createDataFrame(TABLE), text="n")
+
+
+BACKGROUND = [" ".join(text[::-1]) for text in TEXTS if text] + ["<", "a", "e", "t"] * 2000
+UNUSUAL = {
+    "complexity": {"threshold": 1.0, "explain": True},
+    "surprise": {"order": 1, "min_count": 5, "min_z": 3},
+    "peculiar": {"theta_background": 1.1, "min_count": 2, "top": 20},
+}
+
+
+def with_background(name, convert):
+    """The job's rows, and the options for a native form."""
+    given = {"background": pa.table({"text": BACKGROUND})} if name == "peculiar" else {}
+    rows = getattr(pipelines, name)(TABLE, id="n", **UNUSUAL[name], **given).to_pylist()
+    assert rows
+    return rows, UNUSUAL[name] | {key: convert(table) for key, table in given.items()}
+
+
+@pytest.mark.parametrize("name", UNUSUAL)
+def test_a_beam_transform_counts_as_its_job_does(pipeline, name):
+    with pipeline:
+        rows, options = with_background(name, lambda table: pipeline | "B" >> beam.Create([table]))
+        transform = getattr(ml_beam, name.title())(id="n", shards=2, **options)
+        assert_that(pipeline | beam.Create(SHUFFLED) | transform, equal_to(rows))
+
+
+@pytest.mark.parametrize("name", UNUSUAL)
+def test_a_spark_function_counts_as_its_job_does(spark, name):
+    rows, options = with_background(name, spark.createDataFrame)
+    frame = spark.createDataFrame(pa.Table.from_pylist(SHUFFLED))
+    found = getattr(ml_spark, name)(frame, id="n", **options).toArrow().to_pylist()
+    assert sorted(found, key=repr) == sorted(rows, key=repr)

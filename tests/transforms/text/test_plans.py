@@ -1,43 +1,14 @@
-import random
-
-import pyarrow as pa
 import pytest
 
 from motherlode.sketches.text import sorting
-from motherlode.sketches.text.corpus import Reading
-from motherlode.transforms.local import LocalEngine
 from motherlode.transforms.plans.text.ngrams import Ngrams
 from motherlode.transforms.plans.text.repeats import Repeats
-from motherlode.transforms.plans.text.shards import Documents, Texts, shard
 from motherlode.transforms.plans.text.spectrum import Spectrum
 from motherlode.transforms.plans.text.strip import Strip
 from tests import text_reference as reference
+from tests.transforms.text.running import KINDS, reading, rows_of, run
 
 SEEDS = range(40)
-KINDS = ["char", "word", "line", "dna"]
-
-
-def reading(kind):
-    return {"both_strands": True} if kind == "dna" else {"unit": kind}
-
-
-def run(analysis, documents, seed, kind, against=None):
-    """The plan's elements, with the documents in shuffled pieces and a random number of shards."""
-    chance, pieces = random.Random(seed), []
-    for is_reference, rows in ((True, against or []), (False, documents)):
-        batch, step = pa.record_batch({"text": pa.array(rows, pa.string())}), chance.randint(1, 5)
-        for start in range(0, len(rows), step):
-            pieces.append(Documents((start,), batch.slice(start, step), is_reference))
-    chance.shuffle(pieces)
-    shards = chance.choice([None, 1, 2, 3, 16])
-    texts = Texts(reading=Reading(**reading(kind)), shards=shards, against=against is not None)
-    with LocalEngine(workers=1) as engine:
-        return list(analysis.plan(shard(engine.spread(pieces), texts, analysis)).collect())
-
-
-def rows_of(analysis, *arguments):
-    batches = run(analysis, *arguments)
-    return pa.Table.from_batches(batches).sort_by(analysis.order).to_pylist() if batches else []
 
 
 @pytest.fixture(params=["merge sort", "suffix array"])

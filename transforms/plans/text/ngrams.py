@@ -25,7 +25,6 @@ class Ngrams(Ranking):
     n: int | str | tuple[int, int] = 3  # a length, or a range as "2-5" or (2, 5)
     min_count: int = 1
     top: int = 0
-    order: ClassVar[Order] = ngrams.ORDER
     memory_per_byte: ClassVar[int] = MEMORY_PER_SORTED_BYTE
 
     def __post_init__(self) -> None:
@@ -46,8 +45,8 @@ class Ngrams(Ranking):
     def schema(self, _texts: Texts) -> pa.Schema:
         return ngrams.SCHEMA
 
-    def gram_lengths(self, _texts: Texts) -> list[int]:
-        return []
+    def sort_keys(self) -> Order:
+        return ngrams.ORDER
 
     def plan(self, corpus: Sharded) -> Flow[pa.RecordBatch]:
         shards, layout, texts, engine = corpus
@@ -55,7 +54,7 @@ class Ngrams(Ranking):
             partial(send_substrings, texts, branches.bands(*self.lengths()), True), layout
         )
         found = sent.regroup(_receive).map(partial(self._count, texts, engine.memory), layout)
-        return best(found, self.order, self.top)
+        return best(found, self.sort_keys(), self.top)
 
     def _count(
         self, texts: Texts, memory: int, received: tuple[int, list[Branches]], layout: list[Layout]

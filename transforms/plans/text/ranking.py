@@ -3,7 +3,6 @@
 from abc import abstractmethod
 from collections.abc import Iterator
 from functools import partial
-from typing import ClassVar
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -23,7 +22,8 @@ Order = list[tuple[str, str]]
 
 
 class Ranking(Analysis):
-    order: ClassVar[Order]
+    @abstractmethod
+    def sort_keys(self) -> Order: ...
 
     @abstractmethod
     def schema(self, texts: Texts) -> pa.Schema: ...
@@ -37,7 +37,7 @@ class Ranking(Analysis):
         corpus = shard(documents, texts, self)
         together = corpus.layout.map(partial(_with_count, corpus.engine.memory), self.plan(corpus))
         ((batches, count),) = together.collect()
-        return pa.Table.from_batches(batches, self.schema(texts)).sort_by(self.order), count
+        return pa.Table.from_batches(batches, self.schema(texts)).sort_by(self.sort_keys()), count
 
 
 def best(found: Flow[pa.RecordBatch], order: Order, top: int) -> Flow[pa.RecordBatch]:

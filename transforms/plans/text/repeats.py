@@ -24,7 +24,6 @@ class Repeats(Ranking):
     min_length: int = 50
     min_count: int = 2
     top: int = 100
-    order: ClassVar[Order] = repeats.ORDER
     memory_per_byte: ClassVar[int] = 80
 
     def __post_init__(self) -> None:
@@ -35,6 +34,9 @@ class Repeats(Ranking):
     def schema(self, texts: Texts) -> pa.Schema:
         return repeats.schema(texts.reading, texts.against)
 
+    def sort_keys(self) -> Order:
+        return repeats.ORDER
+
     def gram_lengths(self, _texts: Texts) -> list[int]:
         return [self.min_length]
 
@@ -43,7 +45,7 @@ class Repeats(Ranking):
         found = trie_partitions(corpus, self.min_length, self.min_count).map(
             partial(maximal_repeats, corpus.texts, corpus.engine.memory, wanted), corpus.layout
         )
-        return best(found, self.order, self.top)
+        return best(found, self.sort_keys(), self.top)
 
 
 def trie_partitions(

@@ -12,10 +12,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from motherlode.sketches import buffers
+from motherlode.sketches import buffers, items
 from motherlode.sketches.errors import InputError
 from motherlode.sketches.kernel import Array
-from motherlode.sketches.text import minimizers, units
+from motherlode.sketches.text import arrays, minimizers, units
 from motherlode.sketches.text.corpus import MOST_BYTES, Corpus, Reading, as_documents
 from motherlode.transforms.dataflow import Engine, Flow
 from motherlode.transforms.plans.text.parcels import Parcel, opened, packed
@@ -60,6 +60,20 @@ class Shard(NamedTuple):
     def corpus(self, texts: Texts) -> Corpus:
         return Corpus(self.rows[texts.text], texts.reading)
 
+    def ids(self, texts: Texts) -> pa.Array:
+        """Those of its rows, or their numbers if they have none."""
+        if texts.id not in self.rows.schema.names:
+            return arrays.integers(self.first_row + np.arange(len(self.rows)))
+        column = self.rows[texts.id]
+        return items.takeable(column).cast(items.kept_type(column.type))
+
+
+class Rows(NamedTuple):
+    """A shard's part of an answer that has a row for each document."""
+
+    first_row: int  # orders the shards
+    rows: pa.RecordBatch
+
 
 class _Measure(NamedTuple):
     order: tuple[Any, ...]
@@ -86,10 +100,18 @@ class Layout(NamedTuple):
 
 class Analysis(ABC):
     memory_per_byte: ClassVar[int] = MEMORY_PER_BYTE
+    has_alphabet: ClassVar[bool] = False
 
-    @abstractmethod
+    def reading(self, unit: str, both_strands: bool, alphabet: str | None) -> Reading:
+        if self.has_alphabet:
+            return Reading.of_sequences(unit, both_strands, alphabet)
+        if alphabet:
+            raise InputError("only complexity, peculiar and surprise take an alphabet")
+        return Reading(unit, both_strands)
+
     def gram_lengths(self, texts: Texts) -> list[int]:
         """Those of the grams that the plan deals out to partitions."""
+        return []
 
     @abstractmethod
     def plan(self, corpus: "Sharded") -> Flow[Any]: ...
@@ -109,6 +131,12 @@ def at_least(least: float, **options: float) -> None:
     for name, value in options.items():
         if value < least:
             raise InputError(f"{name.replace('_', '-')} must be at least {least}, not {value}")
+
+
+def at_most(most: float, **options: float) -> None:
+    for name, value in options.items():
+        if value > most:
+            raise InputError(f"{name.replace('_', '-')} must be at most {most}, not {value}")
 
 
 def shard_bytes(size: int, memory: int, workers: int) -> int:
@@ -230,3 +258,7 @@ def _cut(texts: Texts, documents: Documents, layout: list[Layout]) -> Iterator[S
 
 def to_own_number(shard: Shard) -> Iterator[Parcel]:
     yield shard.number, packed(shard)
+
+
+def to_one_shard(shard: Shard) -> Iterator[Parcel]:
+    yield 0, packed(shard)

@@ -16,7 +16,7 @@ from motherlode.sketches.text.units import END
 from motherlode.transforms.dataflow import Flow
 from motherlode.transforms.plans.text.ngrams import MEMORY_PER_SORTED_BYTE, send_substrings
 from motherlode.transforms.plans.text.openings import Opened, find_openings
-from motherlode.transforms.plans.text.parcels import Parcel, opened, packed
+from motherlode.transforms.plans.text.parcels import Parcel, opened
 from motherlode.transforms.plans.text.ranking import Order, Ranking
 from motherlode.transforms.plans.text.shards import (
     Layout,
@@ -25,6 +25,7 @@ from motherlode.transforms.plans.text.shards import (
     Texts,
     at_least,
     join,
+    to_one_shard,
 )
 
 _LONG = {"char": 32, "word": 8, "line": 2}  # from here on, most substrings occur once
@@ -34,7 +35,6 @@ _MEMORY_PER_BYTE = 16  # of one suffix array with its LCP array and the text
 @dataclass(frozen=True)
 class Spectrum(Ranking):
     min_length: int = 1
-    order: ClassVar[Order] = [("spike", "descending"), ("frequency", "ascending")]
     memory_per_byte: ClassVar[int] = MEMORY_PER_SORTED_BYTE
 
     def __post_init__(self) -> None:
@@ -42,6 +42,9 @@ class Spectrum(Ranking):
 
     def schema(self, _texts: Texts) -> pa.Schema:
         return spectrum.SCHEMA
+
+    def sort_keys(self) -> Order:
+        return [("spike", "descending"), ("frequency", "ascending")]
 
     def gram_lengths(self, texts: Texts) -> list[int]:
         return [max(self.min_length, _LONG[texts.reading.unit])]
@@ -53,7 +56,7 @@ class Spectrum(Ranking):
         apart = shards.when(layout.map(partial(is_whole, False)))
         openings = find_openings(corpus._replace(shards=apart), long, 2)
         tallies = [
-            together.map(_to_one_shard).regroup(join).map(partial(self._tally_whole, texts)),
+            together.map(to_one_shard).regroup(join).map(partial(self._tally_whole, texts)),
             apart.map(partial(self._count_occurrences, texts)),
             openings.map(partial(_send_openings, long), layout).regroup(
                 partial(_tally_tries, texts, [(long, 1), (long + 1, -1)])
@@ -80,10 +83,6 @@ class Spectrum(Ranking):
 
     def _count_occurrences(self, texts: Texts, shard: Shard) -> Iterator[Parcel]:
         yield 0, Tally(occurrences=shard.corpus(texts).substrings(self.min_length))
-
-
-def _to_one_shard(shard: Shard) -> Iterator[Parcel]:
-    yield 0, packed(shard)
 
 
 def _send_openings(length: int, element: Opened, layout: list[Layout]) -> Iterator[Parcel]:

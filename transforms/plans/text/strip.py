@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -15,14 +14,9 @@ from motherlode.sketches.text import arrays, cuts, grams
 from motherlode.sketches.text.corpus import characters_between
 from motherlode.transforms.dataflow import Flow
 from motherlode.transforms.plans.text.marks import Marked, mark
-from motherlode.transforms.plans.text.shards import Analysis, Sharded, Texts, at_least
+from motherlode.transforms.plans.text.shards import Analysis, Rows, Sharded, Texts, at_least
 
 REMOVED = "removed"
-
-
-class Stripped(NamedTuple):
-    first_row: int  # orders the shards
-    rows: pa.RecordBatch
 
 
 @dataclass(frozen=True)
@@ -48,10 +42,10 @@ class Strip(Analysis):
     def gram_lengths(self, _texts: Texts) -> list[int]:
         return [self.min_length]
 
-    def plan(self, corpus: Sharded) -> Flow[Stripped]:
+    def plan(self, corpus: Sharded) -> Flow[Rows]:
         return mark(corpus, self.min_length, self.min_count).map(partial(self._cut, corpus.texts))
 
-    def _cut(self, texts: Texts, marked: Marked) -> Iterator[Stripped]:
+    def _cut(self, texts: Texts, marked: Marked) -> Iterator[Rows]:
         (_, first_row, is_reference, rows), corpus, marks = marked
         if is_reference:
             return
@@ -67,7 +61,7 @@ class Strip(Analysis):
             lengths = characters_between(corpus.source, corpus.offsets[:-1], corpus.offsets[1:])
             shares = removed / np.maximum(lengths, 1)
             cut = cut.take(arrays.integers(np.flatnonzero(shares <= self.drop_above)))
-        yield Stripped(first_row, cut)
+        yield Rows(first_row, cut)
 
 
 def _like(original: pa.Array, texts: pa.Array) -> pa.Array:

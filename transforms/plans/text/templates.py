@@ -24,7 +24,6 @@ _SHORTEST_PART = {"char": 12, "word": 2, "line": 1}
 class Templates(Ranking):
     min_length: int | None = None  # of a part
     min_spike: float = 2.0
-    order: ClassVar[Order] = [("template", "ascending")]
     memory_per_byte: ClassVar[int] = Spectrum.memory_per_byte
 
     def __post_init__(self) -> None:
@@ -36,6 +35,9 @@ class Templates(Ranking):
 
     def schema(self, _texts: Texts) -> pa.Schema:
         return templates.SCHEMA
+
+    def sort_keys(self) -> Order:
+        return [("template", "ascending")]
 
     def gram_lengths(self, texts: Texts) -> list[int]:
         own = self.min_length or _SHORTEST_PART[texts.reading.unit]

@@ -1,0 +1,150 @@
+"""Document complexity (Uemura, Ikeda and Arimura 2008): how well the other documents predict one.
+
+Each unit x costs -log2 f(cx)/f(c), for the longest context c that the others have with x. The
+factors of the units that one match adds telescope, so a slot needs only two counts: that of the
+longest match from it, and that of the part which the match from the slot before already covered.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from motherlode.sketches.kernel import I64, U64, Array, inline, kernel, prefetch
+from motherlode.sketches.text import arrays, counts, units
+from motherlode.sketches.text.branches import shared_in_document
+from motherlode.sketches.text.counts import LONGEST, Counted, Nodes, Wanted, descend
+from motherlode.sketches.text.slots import Slots
+
+ESTIMATES = ("overlapping", "characters", "substrings", "novelty")
+_MATCH, _OVERLAP = range(2)
+_LONE_WEIGHT = 0.75  # of a match that occurs once elsewhere: one copy is no mass production
+_AHEAD = 16
+STRETCHES = pa.list_(
+    pa.struct({"offset": pa.int64(), "length": pa.int64(), "text": pa.large_string()})
+)
+
+
+class Matches(NamedTuple):
+    """By slot, in the other documents."""
+
+    lengths: Array  # of the longest match
+    counts: Array  # of that match, and of its overlap with the one before
+
+
+def matches(counted: Counted, has_reference: bool) -> Matches:
+    slots, suffixes, common, nodes, _, lengths = counted
+    if not has_reference:
+        documents = slots.documents(suffixes)
+        nearby = counts.shared_with_others(common, documents)
+        lengths = np.maximum(nearby, lengths) if len(lengths) else nearby
+    found = Matches(
+        counts.by_slot(counted, lengths), np.zeros((slots.count, 2), nodes.inputs.dtype)
+    )
+    path = np.zeros(LONGEST + 1, np.int64)
+    totals = nodes.references if has_reference else nodes.inputs
+    _add_counts(nodes, totals, common, suffixes, 1, path, found)
+    if not has_reference:
+        own_suffixes, own_common = np.empty_like(suffixes), np.empty_like(common)
+        seen, cursors = shared_in_document(documents, common), units.offsets_of(slots.lengths())
+        _by_document(documents, suffixes, seen, cursors, own_suffixes, own_common)
+        del documents, seen
+        own = counts.tally(own_common, own_common[:0], Wanted(LONGEST, 2), kind=totals.dtype)
+        _add_counts(own, own.inputs, own_common, own_suffixes, -1, path, found)
+    return found
+
+
+def scores(slots: Slots, found: Matches, others: Array, estimate: str, longest: int) -> Array:
+    """Each document's score, or NaN if it is empty. `others` has the length of its other documents.
+
+    `characters` is `overlapping` on matches of one unit.
+    """
+    sums, is_end = np.empty(len(others)), np.zeros(slots.count, np.bool_)
+    is_end[slots.ends] = True
+    if estimate == "novelty":
+        _add_novelty(found, slots.starts, is_end, longest, sums)
+    else:
+        _add_bits(found, slots.starts, is_end, others, estimate == "substrings", sums)
+    lengths = slots.lengths()
+    return sums / np.where(lengths, lengths, np.nan)
+
+
+def stretches(slots: Slots, found: Matches, shortest: int) -> pa.Array:
+    """For each document, the stretches that matches of at least so many units cover."""
+    firsts = np.flatnonzero(found.lengths >= shortest)
+    stops = firsts + found.lengths[firsts]  # these never descend
+    opens = np.flatnonzero(firsts > np.append(-1, stops[:-1]))
+    firsts, stops = firsts[opens], stops[np.append(opens, len(stops))[1:] - 1]
+    documents, offsets = slots.corpus.places(slots.positions(firsts))
+    kept = offsets >= 0  # the second strand only mirrors the first
+    firsts, lengths = firsts[kept], (stops - firsts)[kept]
+    columns = *map(arrays.integers, (offsets[kept], lengths)), slots.spell(firsts, lengths)
+    members = pa.StructArray.from_arrays(columns, fields=list(STRETCHES.value_type))
+    return arrays.lists(np.searchsorted(documents[kept], np.arange(len(slots.starts))), members)
+
+
+@kernel
+def _by_document(
+    documents: Array, suffixes: Array, seen: Array, cursors: Array, slots: Array, common: Array
+) -> None:
+    for i in range(len(documents)):
+        prefetch(cursors, documents[min(i + 2 * _AHEAD, len(documents) - 1)])
+        near = cursors[documents[min(i + _AHEAD, len(documents) - 1)]]
+        prefetch(slots, near)
+        prefetch(common, near)
+        to = U64(cursors[documents[i]])
+        slots[to], common[to] = suffixes[i], seen[i]
+        cursors[documents[i]] += 1
+
+
+@inline
+def _overlap(found: Matches, slot: int) -> int:
+    return max(I64(found.lengths[U64(slot - 1)]) - 1, 0)
+
+
+@kernel
+def _add_counts(
+    nodes: Nodes, totals: Array, common: Array, slots: Array, sign: int, path: Array, found: Matches
+) -> None:
+    """A string below the last node occurs once."""
+    node = known = 0
+    for i in range(len(slots)):
+        ahead = I64(slots[min(i + _AHEAD, len(slots) - 1)])
+        prefetch(found.lengths, ahead)
+        prefetch(found.counts, 2 * ahead)
+        node, known = descend(nodes, totals, node, i, min(known, common[i]), path)
+        slot = U64(slots[i])
+        length, overlap = found.lengths[slot], _overlap(found, slots[i])
+        found.counts[slot, _MATCH] += sign * (path[length] if length <= known else 1)
+        found.counts[slot, _OVERLAP] += sign * (path[U64(overlap)] if overlap <= known else 1)
+
+
+@kernel
+def _add_bits(
+    found: Matches, starts: Array, is_end: Array, others: Array, is_greedy: bool, sums: Array
+) -> None:
+    """If `is_greedy`, each match starts where the one before it ended."""
+    for document in range(len(sums)):
+        slot, total, bits = I64(starts[document]), float(others[document]), 0.0
+        while slot < starts[document + 1]:
+            length = I64(found.lengths[U64(slot)])
+            overlap = 0 if is_greedy else _overlap(found, slot)
+            if length > overlap:
+                context = float(found.counts[U64(slot), _OVERLAP]) if overlap else total
+                if context != found.counts[U64(slot), _MATCH]:
+                    bits += math.log2(context / found.counts[U64(slot), _MATCH])
+            elif not length and not is_end[U64(slot)]:
+                bits += math.log2(total + 1)
+            slot += max(length, 1) if is_greedy else 1
+        sums[document] = bits
+
+
+@kernel
+def _add_novelty(found: Matches, starts: Array, is_end: Array, longest: int, sums: Array) -> None:
+    for document in range(len(sums)):
+        novelty = 0.0
+        for slot in range(starts[document], starts[document + 1]):
+            weight = _LONE_WEIGHT if found.counts[slot, _MATCH] == 1 else 1.0
+            novelty += (not is_end[slot]) - weight * (found.lengths[slot] / longest) ** 2
+        sums[document] = novelty

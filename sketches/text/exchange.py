@@ -1,0 +1,232 @@
+"""Global counts for a shard's substrings: its suffixes go to partitions, and nodes come back.
+
+Every shard cuts its sorted suffixes at the same splitters (Berberich and Bedathur 2013). A short
+substring may start suffixes in several ranges. So each range also gets the rest of the shard's
+list, thinned to one string for each length that it shares with the range's ends, with the weight
+of those left out. A partition then knows the full count of every prefix of its own strings.
+"""
+
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from motherlode.sketches.kernel import U64, Array, kernel
+from motherlode.sketches.text import counts, units
+from motherlode.sketches.text.branches import Branches
+from motherlode.sketches.text.counts import LONGEST, Counted, Cut, Nodes, Wanted
+from motherlode.sketches.text.slots import Slots
+from motherlode.sketches.text.trie import Trie
+from motherlode.sketches.text.units import Text, skip
+
+_SPLITTER_BYTES = 64
+
+
+class Range(NamedTuple):
+    """What a shard sends to one partition. Only the strings from `first` to `stop` lie in it."""
+
+    tails: Array
+    columns: Any  # arrays by name
+    first: int
+    stop: int
+
+
+class Answer(NamedTuple):
+    """A partition's answer for a range."""
+
+    nodes: Nodes  # `first` counts the strings since the node before
+    is_own: Array
+    elsewhere: Array
+
+
+class Sorted(NamedTuple):
+    """What a shard keeps until the answers come."""
+
+    starts: Array
+    common: Array
+    is_distinct: Array  # as bits: the suffixes that were sent, each for its equals too
+
+
+class _Merged(NamedTuple):
+    common: Array
+    shards: Array
+    own_common: Array  # units shared with the string before it in its shard
+    rank: Array  # within its shard's range; negative if it needs no answer
+    is_input: Array
+
+
+class _Dealt(NamedTuple):
+    nodes: Array
+    ranks: Array
+    is_own: Array
+
+
+def sample(slots: Slots, longest: int, count: int) -> list[bytes]:
+    """About so many of the strings, each cut so that no splitter parts equal ones."""
+    chosen = np.unique(np.random.default_rng(0).integers(0, slots.count, count))
+    starts = slots.positions(chosen).astype(np.int64)
+    stops, text = np.empty_like(starts), slots.corpus.text
+    _skip_each(text, starts, longest, stops)
+    stops = np.minimum(stops, starts + _SPLITTER_BYTES)
+    return [text.data[start:stop].tobytes() for start, stop in zip(starts, stops, strict=True)]
+
+
+def splitters(samples: list[bytes], partitions: int) -> list[bytes]:
+    ordered = sorted(filter(None, samples))
+    return sorted(
+        {ordered[n * len(ordered) // partitions] for n in range(1, partitions) if ordered}
+    )
+
+
+def deal(text: Text, cut: Cut, between: Sequence[bytes]) -> tuple[Sorted, Iterator[Range]]:
+    """A range for each partition in turn. There is one more partition than there are splitters."""
+    is_distinct = cut.common != cut.depths
+    is_distinct[1:] |= cut.depths[1:] != cut.depths[:-1]
+    ranks = np.append(np.flatnonzero(is_distinct), len(is_distinct))
+
+    def string(rank: int) -> bytes:
+        return text.data[cut.starts[rank] : cut.starts[rank] + _SPLITTER_BYTES].tobytes()
+
+    inner = (bisect_left(ranks, splitter, hi=len(ranks) - 1, key=string) for splitter in between)
+    bounds = np.array([0, *inner, len(ranks) - 1])
+    below, above = (np.full((len(bounds), LONGEST + 1), none) for none in (-1, bounds[-1]))
+    _note_levels(cut.common.take(ranks[:-1]), bounds, below, above)
+
+    def ranges() -> Iterator[Range]:
+        for number, (first, stop) in enumerate(pairwise(bounds.tolist())):
+            lower = np.unique(np.maximum.accumulate(below[number]))
+            upper = np.unique(np.append(np.minimum.accumulate(above[number + 1]), stop))
+            lower = lower[lower >= 0]
+            chosen = np.concatenate([ranks[lower], ranks[first:stop], ranks[upper]])
+            yield _range(text, cut, chosen, len(lower), len(lower) + stop - first)
+
+    return Sorted(cut.starts, cut.common, np.packbits(is_distinct)), ranges()
+
+
+def answer(
+    ranges: Sequence[Range], references: int, separator: int, wanted: Wanted, kind: Any
+) -> Iterator[tuple[int, Answer]]:
+    """Answers by the index of their range. The first so many are the reference's, and get none."""
+    trie = Trie([_branches(sent) for sent in ranges], separator, wanted.has_singles)
+    common, weights = trie.common.astype(np.uint8), trie.leaves.counts
+    shards = trie.by_shard(range(len(ranges))).astype(np.int32)
+    is_input = shards >= references
+    sides = [weights * is_input, weights * ~is_input] if references else [weights]
+    nodes = counts.tally(
+        common, trie.leaves.depth, wanted, *map(units.offsets_of, sides), kind=kind
+    )
+    merged = _Merged(common, shards, trie.column("units"), trie.column("rank"), is_input)
+    bounds, dealt = _deal_nodes(nodes, merged, len(ranges))
+    elsewhere, labels = np.empty_like(common), is_input.astype(np.int32) if references else shards
+    elsewhere[trie.order] = counts.shared_with_others(common, labels)
+    starts = units.offsets_of(np.array([len(sent.columns["units"]) for sent in ranges]))
+    for number, sent in enumerate(ranges):
+        if number >= references and sent.first < sent.stop:
+            chosen, ranks, is_own = (
+                column[bounds[number] : bounds[number + 1]] for column in dealt
+            )
+            columns = (column.take(chosen) if len(column) else column for column in nodes[1:])
+            steps = _narrowed(np.diff(ranks, prepend=0))
+            shared = elsewhere[starts[number] + sent.first : starts[number] + sent.stop]
+            yield number, Answer(Nodes(steps, *columns), is_own, shared)
+
+
+def assemble(slots: Slots, kept: Sorted, answers: Sequence[Answer]) -> Counted:
+    """The answers come in the order of their partitions."""
+    if not answers:  # the shard holds no text
+        return counts.count_alone(slots, Wanted(1, 1))
+    is_distinct = np.unpackbits(kept.is_distinct, count=len(kept.starts)).view(np.bool_)
+    ranks, done, parts = np.flatnonzero(is_distinct), 0, []
+    for nodes, is_own, elsewhere in answers:
+        first = ranks[done:].take(np.cumsum(nodes.first, dtype=np.int64)).astype(np.int32)
+        parts.append((first, *nodes[1:], is_own, elsewhere))
+        done += len(elsewhere)
+    *columns, is_own, elsewhere = map(np.concatenate, zip(*parts, strict=True))
+    elsewhere = elsewhere.repeat(np.diff(ranks, append=len(is_distinct)))
+    return Counted(slots, slots.at(kept.starts), kept.common, Nodes(*columns), is_own, elsewhere)
+
+
+def _range(text: Text, cut: Cut, chosen: Array, first: int, stop: int) -> Range:
+    """Each chosen suffix stands for all up to the next. The last only marks the end."""
+    weights, chosen = np.diff(chosen), chosen[:-1]
+    common, lengths = cut.common_bytes.take(chosen), cut.lengths.take(chosen)
+    tails = units.gather(text.data, cut.starts.take(chosen) + common, lengths - common)
+    columns = {"common": common, "length": lengths, "count": weights}
+    narrow = {name: _narrowed(column) for name, column in columns.items()}
+    return Range(tails, {**narrow, "units": cut.common.take(chosen)}, first, stop)
+
+
+def _narrowed(numbers: Array) -> Array:
+    return numbers.astype(np.min_scalar_type(numbers.max(initial=0)))
+
+
+def _branches(sent: Range) -> Branches:
+    columns = {name: sent.columns[name].astype(np.int32) for name in ("common", "length", "count")}
+    rank = np.arange(-sent.first, len(columns["count"]) - sent.first, dtype=np.int32)
+    rank[sent.stop :] = -1
+    more = {"key": np.zeros(len(rank), np.uint32), "rank": rank, "units": sent.columns["units"]}
+    return Branches(sent.tails, columns | more)
+
+
+def _deal_nodes(nodes: Nodes, merged: _Merged, shards: int) -> tuple[Array, _Dealt]:
+    """Each shard's nodes in preorder, at bounds[shard]:bounds[shard + 1]."""
+    path, sizes = np.zeros(LONGEST + 2, np.int64), np.zeros(shards, np.int64)
+
+    def room(count: int) -> _Dealt:
+        return _Dealt(np.empty(count, np.int64), np.empty(count, np.int32), np.empty(count, bool))
+
+    _project(nodes.first, nodes.depth, merged, path, sizes, room(0))
+    bounds = units.offsets_of(sizes)
+    dealt = room(bounds[-1])
+    _project(nodes.first, nodes.depth, merged, path, bounds[:-1].copy(), dealt)
+    return bounds, dealt
+
+
+@kernel
+def _skip_each(text: Text, starts: Array, longest: int, stops: Array) -> None:
+    for i in range(len(starts)):
+        stops[i] = skip(text, starts[i], longest)[0]
+
+
+@kernel
+def _note_levels(common: Array, bounds: Array, below: Array, above: Array) -> None:
+    """For each bound and each value of `common`, the nearest strings before and after that have it."""
+    for number in range(1, len(bounds)):
+        back = len(bounds) - 1 - number
+        for level in range(LONGEST + 1):
+            below[number, level] = below[number - 1, level]
+            above[back, level] = above[back + 1, level]
+        for i in range(bounds[number - 1], bounds[number]):
+            below[number, common[i]] = i
+        for i in range(min(bounds[back + 1], len(common) - 1), bounds[back], -1):
+            above[back, common[i]] = i
+
+
+@kernel
+def _project(
+    first: Array, depth: Array, merged: _Merged, path: Array, cursors: Array, dealt: _Dealt
+) -> None:
+    """Give each string the nodes above it that its shard has not met; with no room, count them.
+
+    A node belongs to the shard of the first input string below it.
+    """
+    node = top = claimed = 0
+    for i in range(len(merged.common)):
+        claimed = min(claimed, merged.common[i])
+        while top and depth[U64(path[U64(top - 1)])] > merged.common[i]:
+            top -= 1
+        while node < len(first) and first[U64(node)] == i:
+            path[U64(top)], top, node = node, top + 1, node + 1
+        if merged.rank[i] >= 0 and merged.is_input[i]:
+            new, to = top, cursors[U64(merged.shards[i])]
+            while new and depth[U64(path[U64(new - 1)])] > merged.own_common[i]:
+                new -= 1
+            cursors[U64(merged.shards[i])] += top - new
+            for level in range(new, top if len(dealt.nodes) else 0):
+                dealt.nodes[U64(to)], dealt.ranks[U64(to)] = path[U64(level)], merged.rank[i]
+                dealt.is_own[U64(to)] = depth[U64(path[U64(level)])] > claimed
+                to += 1
+        if merged.is_input[i]:
+            claimed = LONGEST
