@@ -2,6 +2,7 @@
 
 from motherlode.pipelines.jobs.complexity import complexity
 from motherlode.pipelines.jobs.frequent import frequent
+from motherlode.pipelines.jobs.itemsets import itemsets, rules
 from motherlode.pipelines.jobs.ngrams import ngrams
 from motherlode.pipelines.jobs.overlap import overlap
 from motherlode.pipelines.jobs.peculiar import peculiar
@@ -15,17 +16,20 @@ from motherlode.pipelines.jobs.templates import templates
 
 JOBS = [frequent, profile, overlap, merge, show, repeats, spectrum, templates, strip, ngrams]
 JOBS += [complexity, peculiar, surprise]
+JOBS += [itemsets, rules]
 
 __all__ = [
     "JOBS",
     "complexity",
     "frequent",
+    "itemsets",
     "merge",
     "ngrams",
     "overlap",
     "peculiar",
     "profile",
     "repeats",
+    "rules",
     "show",
     "spectrum",
     "strip",

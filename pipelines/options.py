@@ -20,6 +20,7 @@ FORMATS = (
     "lines",
     "access-log",
     "zeek",
+    "baskets",
     "files",
     "fasta",
 )

@@ -7,6 +7,8 @@ from motherlode.sketches.errors import InputError
 
 if TYPE_CHECKING:
     from motherlode.sketches.frequency.frequent_items import FrequentItems
+    from motherlode.sketches.itemsets.frequent_itemsets import FrequentItemsets
+    from motherlode.sketches.itemsets.rules import AssociationRules
     from motherlode.sketches.moments.morris import MorrisCounter
     from motherlode.sketches.moments.profile import Profile
     from motherlode.sketches.moments.single import DistinctCount, SelfJoin
@@ -16,8 +18,10 @@ if TYPE_CHECKING:
 
 # Imported on first use, so that `--help` loads neither Numba nor pyarrow.
 _MODULES = {
+    "AssociationRules": "itemsets.rules",
     "DistinctCount": "moments.single",
     "FrequentItems": "frequency.frequent_items",
+    "FrequentItemsets": "itemsets.frequent_itemsets",
     "MorrisCounter": "moments.morris",
     "PerKey": "per_key",
     "Profile": "moments.profile",
@@ -27,8 +31,10 @@ _MODULES = {
 }
 
 __all__ = [
+    "AssociationRules",
     "DistinctCount",
     "FrequentItems",
+    "FrequentItemsets",
     "InputError",
     "MorrisCounter",
     "PerKey",

@@ -204,3 +204,22 @@ def count_ones(_: Any, word: Any) -> Any:
         return builder.ctpop(arguments[0])
 
     return types.int64(types.uint64), build
+
+
+@intrinsic
+def masked_sum(_: Any, values: Any, offset: Any, word: Any) -> Any:
+    """The sum of the floats at offset + i for each bit i of a word. All 64 must exist."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        double = ir.DoubleType()
+        block = ir.VectorType(double, 64)
+        loaded = builder.load(_address(context, builder, signature, arguments, block), align=1)
+        mask = builder.bitcast(arguments[2], ir.VectorType(ir.IntType(1), 64))
+        shape = ir.FunctionType(double, [double, block])
+        add = cgutils.get_or_insert_function(
+            builder.module, shape, "llvm.vector.reduce.fadd.v64f64"
+        )
+        chosen = builder.select(mask, loaded, block(None))
+        return builder.call(add, [double(0), chosen], fastmath=("reassoc",))
+
+    return types.float64(values, offset, types.uint64), build

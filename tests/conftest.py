@@ -91,3 +91,13 @@ def motherlode(capsys):
         return Outcome(command.run([str(word) for word in arguments]), *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture
+def small_buffers(monkeypatch):
+    """Summaries of patterns sweep every few dozen records, so that bounds and second passes matter."""
+    from motherlode.sketches.patterns import pattern_summary
+
+    monkeypatch.setattr(pattern_summary, "_LEAST_BAR", 2)
+    monkeypatch.setattr(pattern_summary, "_MANY_LABELS", 12)
+    monkeypatch.setattr(pattern_summary, "_FULL_BUFFER", 16)

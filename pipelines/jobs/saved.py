@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from motherlode.pipelines.job import Answer, job
-from motherlode.pipelines.jobs import frequent, profile
+from motherlode.pipelines.jobs import frequent, patterns, profile
 from motherlode.pipelines.options import Names, Options, column_names, option, path
 from motherlode.sketches.coverage import OverlapError
 from motherlode.sketches.errors import InputError
@@ -121,9 +121,12 @@ def _rolled_up(summary: Any, by: Names | None) -> Summary:
 
 def _answer_of(summary: Summary) -> Answer:
     from motherlode.sketches import FrequentItems, Profile
+    from motherlode.sketches.patterns.pattern_summary import PatternSummary
 
     if isinstance(summary, FrequentItems):
         return frequent.answer_of(summary, can_settle=False)
+    if isinstance(getattr(summary, "blank", summary), PatternSummary):
+        return patterns.answer_of(summary)
     if isinstance(summary, Profile):
         return profile.answer_of(summary)
     rows = summary.result()

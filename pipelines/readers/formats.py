@@ -2,12 +2,15 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 
 from motherlode.pipelines.readers import access_log
+from motherlode.pipelines.readers.baskets import SOME_BASKETS, Baskets, holds_baskets
 from motherlode.pipelines.readers.delimited import LINE_COLUMN, Csv, Lines, Tsv, Zeek
 from motherlode.pipelines.readers.fasta import Fasta
 from motherlode.pipelines.readers.files import File
 from motherlode.pipelines.readers.json_lines import JsonLines
+from motherlode.pipelines.readers.json_lists import LISTED_JSON, ListedJsonLines
 from motherlode.pipelines.readers.layout import Hints, Layout, loosely
 from motherlode.pipelines.readers.parquet import Parquet
 from motherlode.pipelines.readers.stream import TextStream
@@ -30,6 +33,8 @@ _TEXTS: dict[str, Callable[[TextStream, Hints], Layout]] = {
     "access-log": access_log.AccessLog,
     "zeek": Zeek,
     "fasta": Fasta,
+    "baskets": Baskets,
+    LISTED_JSON: ListedJsonLines,
     EVERY_LINE: EveryLine,
     WHOLE_JSON: WholeJsonLines,
 }
@@ -53,7 +58,8 @@ _ADVICE = {
 
 
 def open_layout(file: File, hints: Hints) -> Layout:
-    name = hints.format or BY_SUFFIX.get(file.suffix)
+    seeks_baskets = hints.format == SOME_BASKETS
+    name = hints.format if hints.format and not seeks_baskets else BY_SUFFIX.get(file.suffix)
     if name in _TABLES:
         return _TABLES[name](file, hints)
     stream = TextStream(file, hints.encoding)
@@ -61,7 +67,16 @@ def open_layout(file: File, hints: Hints) -> Layout:
         raise InputError(
             f"{file.name} is {other.lastgroup} data, not text; {_ADVICE[str(other.lastgroup)]}"
         )
+    if seeks_baskets:
+        name = _of_baskets(stream, name, hints)
     return _TEXTS[name or _by_content(stream, hints)](stream, hints)
+
+
+def _of_baskets(stream: TextStream, by_suffix: str | None, hints: Hints) -> str:
+    name = by_suffix or _by_content(stream, replace(hints, wants_all=True))
+    if name in ("csv", "tsv", "lines", "jsonl") and holds_baskets(stream, name, hints):
+        return "baskets"
+    return {"jsonl": LISTED_JSON, "lines": "csv"}.get(name, name)
 
 
 def _by_content(stream: TextStream, hints: Hints) -> str:

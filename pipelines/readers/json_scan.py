@@ -60,7 +60,7 @@ def _code_unit(data: Array, position: int) -> int:
 
 
 @inline
-def _string_end(block: Array, position: int) -> tuple[int, bool]:
+def string_end(block: Array, position: int) -> tuple[int, bool]:
     """From after the opening quote: the closing one or -1, and whether there are escapes."""
     has_escapes = False
     while True:
@@ -92,7 +92,7 @@ def _plain_end(block: Array, start: int) -> int:
 @inline
 def _key(block: Array, position: int, trie: Trie, node: int) -> tuple[int, int]:
     """Where a key's value starts or -1, and the key's node."""
-    end = _string_end(block, position + 1)[0] if byte_at(block, position) == QUOTE else -1
+    end = string_end(block, position + 1)[0] if byte_at(block, position) == QUOTE else -1
     if end < 0:
         return -1, NOWHERE
     position += 1
@@ -106,7 +106,7 @@ def _key(block: Array, position: int, trie: Trie, node: int) -> tuple[int, int]:
 def _simple_value(block: Array, start: int, column: int, found: Spans, row: int) -> int:
     """Where a string, number or word ends, or -1."""
     if byte_at(block, start) == QUOTE:
-        end, has_escapes = _string_end(block, start + 1)
+        end, has_escapes = string_end(block, start + 1)
         first, last, after = start + 1, -end if has_escapes else end, end + 1 if end >= 0 else -1
     else:
         last = after = _plain_end(block, start)
@@ -220,7 +220,7 @@ def shapes(block: Array, position: int, end: int, starts: Array, hashes: Array) 
         while not is_line_end(byte_at(block, position)):
             byte, stop = byte_at(block, position), position
             if byte == QUOTE:
-                closing = _string_end(block, position + 1)[0]
+                closing = string_end(block, position + 1)[0]
                 stop = closing if closing >= 0 else find(block, position, LF) - 1
             if (
                 byte == _OBJECT

@@ -15,8 +15,10 @@ import pytest
 
 from motherlode import sketches
 from motherlode.sketches import (
+    AssociationRules,
     DistinctCount,
     FrequentItems,
+    FrequentItemsets,
     InputError,
     PerKey,
     Profile,
@@ -37,6 +39,8 @@ BLANKS = [
     SelfJoin(0.05, item=["item", "key"], weight="weight"),
     Profile(["item", "weight", ["item", "key"]], error=0.05),
     Profile(["item", "weight"], error=0.05, by="key"),
+    FrequentItemsets(0.02, item=["item", "key", "weight"]),
+    AssociationRules(0.02, confidence=0.3, item=["item", "key"]),
     PerKey(FrequentItems(0.05, item="item"), by="key"),
 ]
 ROWS = stream(1, rows=6000)

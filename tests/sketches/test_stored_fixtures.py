@@ -11,8 +11,10 @@ import pytest
 
 from motherlode import sketches
 from motherlode.sketches import (
+    AssociationRules,
     DistinctCount,
     FrequentItems,
+    FrequentItemsets,
     MorrisCounter,
     PerKey,
     Profile,
@@ -33,6 +35,8 @@ BLANKS = {
     "distinct-per-key": DistinctCount(0.1, item="number", by="key"),
     "self-join": SelfJoin(0.1, item="text", weight="change"),
     "profile": Profile(["text", "price", "time", ["key", "number"]], error=0.1),
+    "itemsets": FrequentItemsets(0.1, item=["change", "key"], memory=500_000),
+    "rules": AssociationRules(0.1, item=["change", "key"], method="lossy"),
     "morris": MorrisCounter(),
     "per-key": PerKey(FrequentItems(0.05, item="number"), by="key"),
 }
@@ -66,7 +70,9 @@ def test_every_kind_has_a_fixture():
 def test_a_fixture_gives_the_answer_it_gave_and_merges_with_new_data(path):
     stored = Summary.from_bytes(path.read_bytes())
     expected = json.loads(path.with_suffix(".json").read_text())
-    assert stored.result().to_pylist() == list(map(pytest.approx, expected))
+    assert stored.result().to_pylist() == [
+        {name: pytest.approx(value) for name, value in row.items()} for row in expected
+    ]
     assert stored.covers == (Covered("rows", ("mark",), ("start",)),)
     twice = stored.merge(stored.empty().update(rows())).result().to_pylist()
     # The same items again add no distinct one, as long as they still hash as they did.

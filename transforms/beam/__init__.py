@@ -2,6 +2,7 @@
 
 from motherlode.transforms.beam.combine import SummaryFn
 from motherlode.transforms.beam.frequent import FrequentItems
+from motherlode.transforms.beam.itemsets import AssociationRules, FrequentItemsets
 from motherlode.transforms.beam.moments import Overlap, Profile
 from motherlode.transforms.beam.ordered import Scan
 from motherlode.transforms.beam.stored import MergeSummaries, ReadSummaries, Summarize
@@ -17,8 +18,10 @@ from motherlode.transforms.beam.text import (
 )
 
 __all__ = [
+    "AssociationRules",
     "Complexity",
     "FrequentItems",
+    "FrequentItemsets",
     "MergeSummaries",
     "Ngrams",
     "Overlap",

@@ -1,6 +1,7 @@
 """Motherlode for Spark: DataFrame in, DataFrame out."""
 
 from motherlode.transforms.spark.frequent import frequent_items
+from motherlode.transforms.spark.itemsets import association_rules, frequent_itemsets
 from motherlode.transforms.spark.moments import overlap, profile
 from motherlode.transforms.spark.ordered import scan, scan_summaries
 from motherlode.transforms.spark.stored import merge_summaries, read_summaries, summarize
@@ -16,8 +17,10 @@ from motherlode.transforms.spark.text import (
 )
 
 __all__ = [
+    "association_rules",
     "complexity",
     "frequent_items",
+    "frequent_itemsets",
     "merge_summaries",
     "ngrams",
     "overlap",

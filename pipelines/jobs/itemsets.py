@@ -1,0 +1,140 @@
+"""`motherlode itemsets` and `motherlode rules`."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from motherlode.pipelines.job import Answer, job
+from motherlode.pipelines.jobs.patterns import answer_of
+from motherlode.pipelines.jobs.stream import StreamOptions, empty_is_null, summarize
+from motherlode.pipelines.options import Names, byte_size, column_names, count, option, share
+from motherlode.sketches.errors import InputError
+
+if TYPE_CHECKING:
+    from motherlode.pipelines.run import Run
+
+
+@dataclass(kw_only=True)
+class BasketOptions(StreamOptions):
+    item: Names = option(
+        (),
+        "a column of lists, or columns whose cells are items, as column=value "
+        "(default: a basket a line, or the only list, or every column)",
+        "A,B,C",
+        column_names,
+        repeats=True,
+    )
+    separator: str | None = option(None, "between the items of a cell that holds several", "TEXT")
+    basket: Names = option(
+        (),
+        "join the rows that share these columns into one basket",
+        "A,B",
+        column_names,
+        repeats=True,
+    )
+    support: float = option(0.01, "the least share of the baskets", "SHARE", share)
+    exact: bool = option(False, "exact counts, by a second pass where one is needed")
+    max_size: int | None = option(None, "the most items in an itemset", "N", count)
+    method: str | None = option(
+        None,
+        "the algorithm (default: carma; lossy with --error; estdec with --half-life)",
+        choices=("carma", "lossy", "estdec"),
+    )
+    error: float | None = option(
+        None,
+        "the most a count may be off, as a share of the baskets (lossy: a tenth of the support)",
+        "SHARE",
+        share,
+    )
+    null: Names = empty_is_null()
+
+
+@dataclass(kw_only=True)
+class ItemsetOptions(BasketOptions):
+    closed: bool = option(False, "only itemsets that no larger one equals in count")
+    maximal: bool = option(False, "only itemsets that no larger frequent one holds")
+
+
+@dataclass(kw_only=True)
+class RuleOptions(BasketOptions):
+    confidence: float = option(
+        0.5, "the least share of the antecedent's baskets with the consequent", "SHARE", share
+    )
+    max_consequent: int = option(1, "the most items in a consequent", "N", count)
+
+
+@job(ItemsetOptions)
+def itemsets(options: ItemsetOptions, run: Run) -> Answer:
+    """The sets of items that a share of the baskets hold, with bounds.
+
+    Each true count lies from `lower` to `upper`, and no itemset that reaches the support is missed.
+
+    examples:
+      motherlode itemsets baskets.dat --support 0.001 --exact
+      motherlode itemsets conn.log.gz --item proto,id.resp_p,conn_state --support 5% --closed
+    """
+    from motherlode.sketches import FrequentItemsets
+
+    if options.closed and options.maximal:
+        raise InputError("give --closed or --maximal, not both; every maximal itemset is closed")
+    only = "closed" if options.closed else "maximal" if options.maximal else None
+    return _mine(options, run, FrequentItemsets, only=only)
+
+
+@job(RuleOptions)
+def rules(options: RuleOptions, run: Run) -> Answer:
+    """Rules "baskets with these items also hold that one", the highest lift first.
+
+    Support is the share of baskets with both sides, confidence their share of those with the
+    antecedent, and lift the confidence over the consequent's own share.
+
+    example:
+      motherlode rules groceries.csv --support 0.01 --confidence 0.5
+    """
+    from motherlode.sketches import AssociationRules
+
+    own = {"confidence": options.confidence, "max_consequent": options.max_consequent}
+    return _mine(options, run, AssociationRules, **own)
+
+
+def _mine(options: BasketOptions, run: Run, kind: Any, **own: Any) -> Answer:
+    from motherlode.pipelines.readers.basket_source import open_baskets
+    from motherlode.sketches import PerKey
+    from motherlode.transforms.plans import patterns
+
+    if options.basket and options.separator:
+        raise InputError("give --basket for a row an item, or --separator for a row a basket")
+    source, item = open_baskets(run, options.item, [*options.by, *options.basket])
+    can_reread = source.stored_bytes is not None and not options.by
+    is_exact = options.exact or (can_reread and bool(own.get("only")))
+    summary = kind(
+        options.support,
+        item=item,
+        separator=options.separator,
+        method=options.method,
+        error=0.0 if is_exact and not can_reread else options.error,
+        max_size=options.max_size,
+        memory=byte_size(options.memory),
+        seed=options.seed,
+        **own,
+    )
+    together = list(dict.fromkeys([*options.by, *options.basket]))
+    batches = run.read(source, [*together, *item])
+    if options.basket:
+        batches = patterns.baskets_of_rows(batches, together, item)
+    if can_reread and not options.save:
+        (found,) = patterns.frequent_itemsets(batches, summary, is_exact).collect()
+    elif can_reread and is_exact:
+        found = summarize(
+            run,
+            source,
+            batches,
+            summary,
+            options.save,
+            lambda first: patterns.counted_exactly(batches, summary, first),
+        )
+    else:
+        blank = PerKey(summary, options.by) if options.by else summary
+        found = summarize(run, source, batches, blank, options.save)
+    return answer_of(found, can_settle=not options.exact)

@@ -1,0 +1,33 @@
+"""Which of an input's columns are its baskets."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from motherlode.pipelines.readers.baskets import BASKET_COLUMN, SOME_BASKETS
+from motherlode.pipelines.readers.json_lists import LISTED_JSON
+from motherlode.pipelines.readers.layout import loosely
+from motherlode.pipelines.readers.source import Source
+from motherlode.sketches.errors import InputError
+from motherlode.sketches.itemsets.baskets import is_list
+
+if TYPE_CHECKING:
+    from motherlode.pipelines.run import Run
+
+
+def open_baskets(run: Run, item: Sequence[str], others: Sequence[str]) -> tuple[Source, list[str]]:
+    """The inputs, and the columns that hold the items. `others` are needed besides."""
+    given = {None: SOME_BASKETS, "jsonl": LISTED_JSON}.get(run.options.format)
+    source = run.open([*item, *others], format=given)
+    if item:
+        return source, list(item)
+    taken, kinds = set(map(loosely, others)), source.first.types()
+    lists = [name for name, kind in kinds.items() if is_list(kind) and loosely(name) not in taken]
+    if lists[1:]:
+        raise InputError(
+            f"say with --item which column holds the baskets; {source.first.file.name} has the "
+            f"lists {', '.join(sorted(lists)[:30])}"
+        )
+    plain = [name for name in source.plain_columns() if loosely(name) not in taken]
+    return source, lists or plain or [BASKET_COLUMN]

@@ -1,0 +1,170 @@
+"""Baskets: a line each, with spaces or another separator between the items."""
+
+import csv
+import re
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from motherlode.pipelines.readers import spans
+from motherlode.pipelines.readers.delimited import Lines
+from motherlode.pipelines.readers.header import find_header
+from motherlode.pipelines.readers.json_lists import json_lists
+from motherlode.pipelines.readers.layout import Decoded, Hints
+from motherlode.pipelines.readers.spans import QUOTE, SPACE, TAB, byte_at
+from motherlode.pipelines.readers.stream import TextStream
+from motherlode.pipelines.readers.text import check_encoding, head_text
+from motherlode.sketches import buffers
+from motherlode.sketches.kernel import (
+    U64,
+    Array,
+    copy_32_bytes,
+    inline,
+    kernel,
+    match_64_bytes,
+    trailing_zeros,
+)
+
+BASKET_COLUMN = "items"
+SOME_BASKETS = "baskets, or a table of them"  # a format that each file's content settles
+_SEPARATORS = ",;\t|"
+_NO_LIST = "the line is not one whole JSON list"
+_UNCLOSED = "a quoted item does not end in a quote and a separator on its line"
+
+
+class Baskets(Lines):
+    """One column of lists. Spaces around an item are dropped, and so are empty items."""
+
+    def __init__(self, stream: TextStream, hints: Hints) -> None:
+        super().__init__(stream, hints)
+        text = head_text(stream)[0]
+        check_encoding(stream, text[:2])
+        self.columns = list(hints.names[:1] or [BASKET_COLUMN])
+        self._is_json = bool(re.match(r'\s*\[["\d\]].*\]\s*$', text.lstrip().partition("\n")[0]))
+        self._is_json |= self.file.suffix in (".jsonl", ".ndjson")
+        self.separator = hints.delimiter or _separator(text, self.file.suffix)
+
+    def types(self) -> dict[str, pa.DataType]:
+        return dict.fromkeys(self.columns, pa.list_(pa.string()))
+
+    def _decode(self, *arguments: Any) -> Decoded:
+        lines = super()._decode(*arguments)
+        if not lines.batch.num_columns:
+            return lines
+        text, reason = lines.batch[0], _NO_LIST if self._is_json else _UNCLOSED
+        lists, wrong = json_lists(text) if self._is_json else split_lines(text, self.separator)
+        faults: Sequence[Any] = [*lines.faults, (wrong, lambda _: reason)]
+        return Decoded(pa.record_batch([lists], lines.batch.schema.names), lines.describe, faults)
+
+
+def holds_baskets(stream: TextStream, format: str, hints: Hints) -> bool:
+    """Whether text is baskets, and no table: one with rows of one length, under names that never recur."""
+    text, _, is_all = head_text(stream)
+    if format == "jsonl":
+        return text.lstrip().startswith("[")
+    if hints.wanted or len(hints.names) > 1:
+        return set(hints.wanted) == {BASKET_COLUMN} and BASKET_COLUMN not in text[:4096].casefold()
+    lines = text if is_all else text[: text.rfind("\n") + 1]
+    header = find_header(lines, "\t" if format == "tsv" else ",", hints)
+    try:
+        body = list(csv.reader(lines[header.end :].splitlines(), delimiter=header.delimiter))
+    except csv.Error:
+        return True
+    body = [
+        cells
+        for row in body
+        if any(cells := [cell.strip() for cell in row]) and cells != header.names
+    ]
+    is_even = {len(row) for row in body} == {len(header.names)} and len(header.names) > 1
+    is_named = all(re.search(r"[^\W\d]", name) for name in header.names[1:])
+    seen = {cell for row in body for cell in row if cell}
+    return not (is_even and is_named and len(body) > 1 and seen.isdisjoint(header.names))
+
+
+def _separator(text: str, suffix: str) -> str:
+    """The sign that most lines hold. Spaces count only without one, since names hold them too."""
+    lines = re.sub(r'"[^"\r\n]*"', "x", text).splitlines()
+    counts = {sign: sum(sign in line.rstrip() for line in lines) for sign in _SEPARATORS}
+    best = max(counts, key=counts.__getitem__)
+    usual = {".csv": ",", ".tsv": "\t", ".tab": "\t"}.get(suffix)
+    if usual or not counts[best]:
+        return best if counts[best] else usual or " "
+    bare = sum(" " in line.strip() and best not in line for line in lines)
+    return " " if bare > 10 * counts[best] else best
+
+
+class Items(NamedTuple):
+    lists: Array  # by line: its first item
+    offsets: Array
+    data: Array
+    is_unclosed: Array  # by line
+
+
+def split_lines(lines: pa.Array, separator: str) -> tuple[pa.Array, Array]:
+    """Each line's items, and the lines whose quotes are wrong. A line without items is null."""
+    bounds, text = buffers.offsets_and_bytes(lines)
+    found = Items(
+        np.zeros(len(lines) + 1, np.int32),
+        buffers.scratch((len(text) + len(lines)) // 2 + 2, np.int32),
+        buffers.scratch(len(text) + 32, np.uint8),
+        np.zeros(len(lines), np.bool_),
+    )
+    sign = ord(separator)
+    count = _split(spans.padded(text), bounds, sign, TAB if sign == SPACE else sign, found)
+    stored = [None, pa.py_buffer(found.offsets), pa.py_buffer(found.data[: found.offsets[count]])]
+    values, is_empty = pa.Array.from_buffers(pa.string(), count, stored), np.diff(found.lists) == 0
+    mask = pa.array(is_empty) if is_empty.any() else None
+    lists = pa.ListArray.from_arrays(found.lists, values, mask=mask)
+    return lists, np.flatnonzero(found.is_unclosed)
+
+
+@inline
+def _is_blank(byte: int) -> bool:
+    return (byte == SPACE) | (byte == TAB)
+
+
+@inline
+def _unquote(text: Array, start: int, end: int, data: Array, to: int) -> tuple[int, int]:
+    """From after an opening quote: the place after the closing one or -1, and the end of the copy."""
+    while start < end:
+        if text[start] == QUOTE:
+            start += 1
+            if start == end or text[start] != QUOTE:
+                return start, to
+        data[to], to, start = text[start], to + 1, start + 1
+    return -1, to
+
+
+@kernel
+def _split(text: Array, bounds: Array, sign: int, other_sign: int, found: Items) -> int:
+    count = to = found.offsets[0] = 0
+    for line in range(len(bounds) - 1):
+        start, end, base, signs = bounds[line] + 0, bounds[line + 1], bounds[line] - 64, U64(0)
+        while start < end:
+            while not signs and base + 64 < end:
+                base += 64
+                signs = match_64_bytes(text, base, sign) | match_64_bytes(text, base, other_sign)
+            stop = min(base + trailing_zeros(signs), end)
+            signs &= signs - U64(1)
+            first, last, start = start, stop, stop + 1
+            while first < last and _is_blank(byte_at(text, first)):
+                first += 1
+            if first < last and byte_at(text, first) == QUOTE:
+                stop, to = _unquote(text, first + 1, end, found.data, to)
+                while 0 <= stop < end and text[stop] != sign and text[stop] == SPACE:
+                    stop += 1
+                if stop < 0 or (stop < end and text[stop] != sign and text[stop] != other_sign):
+                    found.is_unclosed[line], stop = True, end
+                start, base, signs = stop + 1, stop - 63, U64(0)
+            else:
+                while first < last and _is_blank(byte_at(text, last - 1)):
+                    last -= 1
+                for offset in range(0, last - first, 32):
+                    copy_32_bytes(found.data, to + offset, text, first + offset)
+                to += last - first
+            found.offsets[U64(count + 1)] = to
+            count += to > found.offsets[U64(count)]
+        found.lists[line + 1] = count
+    return count

@@ -1,0 +1,125 @@
+"""Baskets from a column of lists, or from a table's cells as `column=value`."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from motherlode.sketches import buffers, items
+from motherlode.sketches.kernel import U64, Array, kernel
+from motherlode.sketches.patterns.growth import Buffer
+from motherlode.sketches.patterns.vocabulary import Vocabulary
+
+
+def is_list(kind: pa.DataType) -> bool:
+    return isinstance(
+        kind,
+        pa.ListType
+        | pa.LargeListType
+        | pa.FixedSizeListType
+        | pa.ListViewType
+        | pa.LargeListViewType,
+    )
+
+
+def families(columns: pa.RecordBatch) -> dict[str, str]:
+    return {
+        field.name: items.family(
+            field.name, kind.value_type if is_list(kind := field.type) else kind
+        )
+        for field in columns.schema
+    }
+
+
+def split_cells(columns: pa.RecordBatch, separator: str) -> pa.RecordBatch:
+    """With text cells as lists. Spaces around an item are dropped, and so are empty items."""
+
+    def split(column: pa.Array) -> pa.Array:
+        if items.kept_type(column.type) != pa.string():
+            return column
+        lists = pc.split_pattern(column.cast(pa.string()), separator)
+        values = pc.utf8_trim_whitespace(lists.values)
+        named = pc.if_else(pc.equal(values, ""), None, values)
+        return pa.ListArray.from_arrays(lists.offsets, named, mask=column.is_null())
+
+    return pa.record_batch(list(map(split, columns.columns)), columns.schema.names)
+
+
+def gathered(rows: pa.Table, basket: Sequence[str], item: Sequence[str]) -> pa.Table:
+    """Rows that share the `basket` columns as one row, in which each `item` column is a list."""
+    lists = rows.group_by(basket, use_threads=False).aggregate([(name, "list") for name in item])
+    return lists.rename_columns([*basket, *item])
+
+
+def numbered_baskets(columns: pa.RecordBatch, weights: Array, vocabulary: Vocabulary) -> Buffer:
+    """Each row's items, once each. A row in which every column is null is left out."""
+    if columns.num_columns == 1 and is_list(columns[0].type):
+        values, lengths = _flattened(columns[0])
+        labels = vocabulary.number(values)
+    else:
+        labels, lengths = _cells(columns, vocabulary)
+    size = _drop_repeats(labels, lengths, np.full(len(vocabulary), -1, np.int32))
+    present = items.present(columns.columns)
+    kept = slice(None) if present is None else present
+    return Buffer(labels[:size], lengths[kept], weights[kept])
+
+
+def _flattened(column: pa.Array) -> tuple[pa.Array, Array]:
+    """The values that are not null, and how many each row has."""
+    if not is_list(column.type):
+        return column.drop_null(), buffers.flags(column.is_valid()).astype(np.int64)
+    values = pc.list_flatten(column)
+    lengths = buffers.values(pc.list_value_length(column).fill_null(0)).astype(np.int64)
+    if (present := items.present([values])) is None:
+        return values, lengths
+    before = np.append(0, present.cumsum())
+    return values.filter(present), np.diff(before[np.append(0, lengths.cumsum())])
+
+
+def _cells(columns: pa.RecordBatch, vocabulary: Vocabulary) -> tuple[Array, Array]:
+    parts: list[tuple[Array, Array]] = []
+    for name, column in zip(columns.schema.names, columns.columns, strict=True):
+        is_coded = pa.types.is_dictionary(column.type)
+        values, lengths = _flattened(column.dictionary_decode() if is_coded else column)
+        if items.family(name, values.type) != items.UNKNOWN:
+            coded = items.takeable(values).cast(items.kept_type(values.type)).dictionary_encode()
+            named = pc.binary_join_element_wise(f"{name}=", coded.dictionary.cast(pa.string()), "")
+            parts.append((vocabulary.number(named)[buffers.values(coded.indices)], lengths))
+    return _interleaved(parts, len(columns))
+
+
+def _interleaved(parts: Sequence[tuple[Array, Array]], rows: int) -> tuple[Array, Array]:
+    lengths = sum((own for _, own in parts), np.zeros(rows, np.int64))
+    labels, places = np.empty(lengths.sum(), np.int32), lengths.cumsum() - lengths
+    for numbers, own in parts:
+        _place(numbers, own, places, labels)
+    return labels, lengths
+
+
+@kernel
+def _place(numbers: Array, lengths: Array, places: Array, labels: Array) -> None:
+    taken = 0
+    for row in range(len(lengths)):
+        for _ in range(lengths[row]):
+            labels[places[row]] = numbers[taken]
+            places[row], taken = places[row] + 1, taken + 1
+
+
+@kernel
+def _drop_repeats(labels: Array, lengths: Array, last_rows: Array) -> int:
+    start = size = 0
+    for row in range(len(lengths)):
+        first = size
+        for place in range(start, start + lengths[row]):
+            label = labels[U64(place)]
+            labels[U64(size)] = label
+            size += last_rows[U64(label)] != row
+            last_rows[U64(label)] = row
+        start, lengths[row] = start + lengths[row], size - first
+    return size
+
+
+def has_repeats(buffer: Buffer) -> bool:
+    last_rows = np.full(buffer.labels.max(initial=0) + 1, -1, np.int32)
+    return _drop_repeats(buffer.labels.copy(), buffer.marks.copy(), last_rows) < len(buffer.labels)

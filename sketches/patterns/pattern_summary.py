@@ -1,0 +1,460 @@
+"""Frequent patterns in one pass, a buffer of records at a time (Manku and Motwani 2002).
+
+The summary is a lattice, a floor and a buffer. No pattern outside the lattice has occurred more often
+than the floor. Each sweep of a full buffer raises the floor by less than the support's share of that
+buffer, so no frequent pattern is missed. Floors add on a merge, and buffers are joined: a small shard
+is never mined alone, and input that fits one buffer gets exact counts.
+"""
+
+import math
+from abc import abstractmethod
+from collections.abc import Iterable
+from fractions import Fraction
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pyarrow as pa
+
+from motherlode.sketches import items
+from motherlode.sketches.encoding import checked, require
+from motherlode.sketches.errors import InputError
+from motherlode.sketches.kernel import Array
+from motherlode.sketches.patterns import lattice
+from motherlode.sketches.patterns.growth import Bars, Buffer, Sweep, joined
+from motherlode.sketches.patterns.lattice import Lattice, Side
+from motherlode.sketches.patterns.vocabulary import Vocabulary
+from motherlode.sketches.summary import Summary
+
+DEFAULT_MEMORY = 2 * 10**9
+BOUNDS = ("estimate", "lower", "upper")
+_BYTES_PER_PATTERN = 512  # with its row of the result
+_FULL_BUFFER = 1 << 18  # labels, times the kind's scale; more if its patterns explode
+_LEAST_BAR = 32  # a buffer in which fewer occurrences admit a pattern would admit chance ones
+_MANY_LABELS = 1 << 17  # up to here, every single label keeps its exact count
+_PLENTY = 100_000  # patterns that a suggested support or size gives at most
+_NO_BOUND = 2.0**53  # the floor of a summary that gave up
+_JUST_UNDER = 1 - 2**-40
+
+
+class PatternSummary(Summary):
+    """A subclass turns a batch into a `Buffer`, a buffer into a `Sweep`, and patterns into rows."""
+
+    decays = True
+    noun: ClassVar[str]  # of a pattern, in a message
+    label_name: ClassVar[str] = "item"
+    are_sets: ClassVar[bool] = False
+    are_trees: ClassVar[bool] = False
+    buffer_scale: ClassVar[int] = 1
+    bytes_per_label: ClassVar[int] = 256  # of a buffer, during a sweep
+
+    def __init__(
+        self,
+        support: float | None,
+        error: float | None,
+        max_size: int | None,
+        memory: int | None,
+        seed: int,
+        **parameters: Any,
+    ) -> None:
+        support, error = None if support is None else _share(support), error and float(error)
+        if error is not None and not 0 <= error <= (support or 1):
+            raise InputError(f"the error is from 0 to the support, {support or 1:g}, not {error:g}")
+        for name, value in (("max_size", max_size), ("memory", memory)):
+            check_whole(name, value)
+        if not (isinstance(seed, int) and 0 <= seed < 2**64):
+            raise InputError(f"the seed is a whole number from 0 to 2^64 - 1, not {seed!r}")
+        super().__init__(
+            support=support, error=error, max_size=max_size, memory=memory, seed=seed, **parameters
+        )
+        self.support, self.error, self.max_size = support, error, max_size
+        self.memory = memory or DEFAULT_MEMORY
+        self.records = self.nulls = 0  # rows seen, and those of them left out
+        self.families: dict[str, str] = {}  # of the values in each column
+        self.floor = 0.0
+        self.is_weighed = False  # whether counts may be fractions
+        self._vocabulary, self._lattice = (
+            Vocabulary(self.label_name, seed),
+            lattice.single_labels(0),
+        )
+        self._label_floor = self._unsettled = self._swept = 0.0
+        self._waiting: list[Buffer] = []
+        self._held = self._held_records = 0
+        self._full, self._has_stretched = _FULL_BUFFER * self.buffer_scale, False
+        self._is_recount, self._recounted_labels = False, 0
+
+    @property
+    def total(self) -> float:
+        """What the support is a share of."""
+        total = self._swept + sum(part.weights.sum().item() for part in self._waiting)
+        return total if self.is_weighed else round(total)
+
+    @property
+    def least_count(self) -> float:
+        """The least count that is frequent. Exact: in floats, 0.07 × 100 exceeds 7."""
+        if self.is_weighed:
+            return self.total * (self.support or 1) * _JUST_UNDER
+        return max(1, math.ceil(Fraction(str(self.support)) * round(self.total)))
+
+    @property
+    def threshold(self) -> str:
+        """What makes a pattern frequent, in words."""
+        return f"a support of {100 * (self.support or 0):g}% or more"
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether no frequent pattern can be missing, as is always so under one support."""
+        return not self.floor or self.floor < self.least_count
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether the result is exactly the frequent patterns, exactly counted."""
+        found, entries = self._frequent()
+        return self.is_complete and bool((found.lowers[entries] == found.uppers[entries]).all())
+
+    def result(self) -> pa.Table:
+        return self._rows(*self._frequent())
+
+    def narrowed(self) -> Self:
+        found, entries = self._frequent()
+        narrow = self._shell()
+        narrow._keep(found, self._vocabulary, entries)
+        narrow.floor = narrow._label_floor = max(self.floor, self._bar())
+        return narrow
+
+    def recounted(self, batches: Iterable[pa.RecordBatch]) -> Self:
+        """Exact counts in some records of the patterns of this narrowed summary, and of no others.
+
+        Merged over all the records, these have the exact result.
+        """
+        counter = self._recounter()
+        for batch in batches:
+            counter.update(batch)
+        return counter._finished()
+
+    def scale(self, factor: float) -> None:
+        self.is_weighed = True
+        old = self._lattice
+        self._lattice = old._replace(lowers=old.lowers * factor, uppers=old.uppers * factor)
+        self._waiting = [part._replace(weights=part.weights * factor) for part in self._waiting]
+        self.floor, self._label_floor = self.floor * factor, self._label_floor * factor
+        self._swept, self._unsettled = self._swept * factor, self._unsettled * factor
+
+    def add_weighed(self, batch: pa.RecordBatch, weights: Array) -> None:
+        self._take(batch, np.array(weights, np.float64))
+        self.is_weighed = True
+        self._sweep_if_full()
+
+    def _update(self, batch: pa.RecordBatch) -> None:
+        self._take(batch, np.ones(len(batch)))
+        self._sweep_if_full()
+
+    def _agreed(self, seen: dict[str, str]) -> dict[str, str]:
+        """The columns' families, if those just seen fit them."""
+        known = self.families
+        return known | {
+            name: items.agree(name, known.get(name, items.UNKNOWN), family)
+            for name, family in seen.items()
+        }
+
+    def _hold(self, part: Buffer) -> None:
+        if len(part.marks):
+            self._waiting.append(part)
+            self._held += len(part.labels)
+            self._held_records += len(part.marks)
+        while len(self._waiting) > 1 and len(self._waiting[-2].marks) <= min(
+            2 * len(self._waiting[-1].marks), 4096
+        ):  # so that many small updates leave few parts
+            self._waiting[-2:] = [joined(self._waiting[-2:])]
+
+    def _hold_only(self, parts: list[Buffer]) -> None:
+        self._waiting, self._held, self._held_records = [], 0, 0
+        for part in parts:
+            self._hold(part)
+
+    def _buffer(self) -> Buffer:
+        return joined(self._waiting)
+
+    @property
+    def _most_held(self) -> int:
+        return self.memory // self.bytes_per_label
+
+    def _level(self, records: float) -> float:
+        """The share of a buffer that admits a pattern.
+
+        Unless the error says otherwise it is four standard deviations under the support, so that a
+        frequent pattern of a steady stream is counted from the first buffer on, and so exactly.
+        """
+        if self.error is not None or self.support is None:
+            return self.error or 0.0
+        margin = 4 * math.sqrt(self.support * (1 - self.support) / max(records, 1))
+        return min(max(self.support - margin, self.support / 2), 0.98 * self.support)
+
+    def _sweep_if_full(self) -> None:
+        held, records = max(self._held, self._held_records), self._held_records
+        is_enough = self._is_recount or records * self._level(records) >= _LEAST_BAR
+        if not ((held >= self._full and is_enough) or held >= self._most_held):
+            return
+        if self.parameters.get("gives_up") and not self.is_complete:
+            self._give_up()
+            return
+        buffer = self._buffer()
+        sweep, level = self._sweep(buffer, False), self._level(_effective_records(buffer.weights))
+        if self._advance(sweep, level):
+            return
+        if self.error is None and self.support and self._advance(sweep, self.support * 0.999):
+            return
+        if 2 * held <= self._most_held and not self._has_stretched:
+            # A run of like records explodes, until others dilute it.
+            self._full, self._has_stretched = 16 * held, True
+            self._hold_only([buffer])
+        elif self.parameters.get("gives_up"):
+            self._give_up()
+        else:
+            raise self._explosion(sweep, level)
+
+    def _give_up(self) -> None:
+        self._swept, self.floor = float(self.total), _NO_BOUND
+        self._vocabulary, self._lattice = (
+            self._vocabulary.only(_NO_ENTRIES),
+            lattice.single_labels(0),
+        )
+        self._hold_only([])
+
+    def _advance(self, sweep: Sweep, level: float) -> bool:
+        """Sweep the buffer into the lattice, unless its patterns explode."""
+        floor = self.floor + self._under(level * sweep.weight)
+        bars = (math.inf, -1.0) if self._is_recount else (floor, self._stay(floor))
+        if (grown := self._grown(sweep, *bars)) is None:
+            return False
+        self._lattice, self.floor = grown, 0.0 if self._is_recount else floor
+        self._swept, self._unsettled = self._swept + sweep.weight, sweep.unsettled
+        self._hold_only(sweep.rest())
+        self._full = max(self._full, 2 * self._held)
+        if len(self._vocabulary) > _MANY_LABELS:
+            self._drop_rare_labels()
+        return True
+
+    def _stay(self, floor: float) -> float:
+        return floor
+
+    def _under(self, amount: float) -> float:
+        return (
+            amount * _JUST_UNDER
+            if self.is_weighed
+            else max(0.0, math.ceil(amount * _JUST_UNDER) - 1)
+        )
+
+    def _bar(self) -> float:
+        """The most that an infrequent pattern counts."""
+        return self.least_count * _JUST_UNDER if self.is_weighed else self.least_count - 1.0
+
+    def _known(self) -> Lattice:
+        return self._lattice.widened(len(self._vocabulary), self._label_floor)
+
+    def _grown(self, sweep: Sweep, enter: float, stay: float) -> Lattice | None:
+        size = min(self.max_size or 2**31, 2**31)
+        bars = Bars(self.floor, self._unsettled, float(enter), float(stay), self._swept, size)
+        return sweep.grown(self._known(), bars, self._most_patterns, self.memory // 2)
+
+    @property
+    def _most_patterns(self) -> int:
+        return min(self.memory // _BYTES_PER_PATTERN, 1 << 29)
+
+    def _frequent(self) -> tuple[Lattice, Array]:
+        """The lattice as if the stream ended here, and its patterns that may be frequent."""
+        found, bar = self._known(), self._bar()
+        if self._waiting:
+            sweep = self._sweep(self._buffer(), True)
+            if (grown := self._grown(sweep, max(bar, self.floor), bar)) is None:
+                raise self._explosion(sweep, None)
+            found = grown
+        is_frequent = found.uppers > bar
+        while True:  # a pattern is no more frequent than its parent is
+            is_orphan = is_frequent & ~np.append(is_frequent, True)[found.parents]
+            if not is_orphan.any():
+                break
+            is_frequent &= ~is_orphan
+        return found, np.flatnonzero(is_frequent)
+
+    def _bounds(self, found: Lattice, entries: Array) -> list[Array]:
+        """The estimate, lower and upper bound of some patterns."""
+        kind = np.float64 if self.is_weighed else np.int64
+        lowers, uppers = found.lowers[entries].astype(kind), found.uppers[entries].astype(kind)
+        return [lowers, lowers, uppers]
+
+    def _keep(self, found: Lattice, vocabulary: Vocabulary, entries: Array) -> None:
+        """Hold only these patterns, their labels and the labels of the buffer."""
+        is_kept = np.zeros(found.size, np.bool_)
+        is_kept[entries] = is_kept[found.labels[entries]] = True
+        for part in self._waiting:
+            is_kept[part.labels] = True
+        is_label = is_kept[: found.singles]
+        numbers = (np.cumsum(is_label) - 1).astype(np.int32)
+        self._lattice = found.only(is_kept)
+        self._vocabulary = vocabulary.only(np.flatnonzero(is_label))
+        self._waiting = [part._replace(labels=numbers[part.labels]) for part in self._waiting]
+
+    def _drop_rare_labels(self) -> None:
+        """Lossy Counting of single labels, at a tenth of the floor."""
+        found = self._lattice
+        self._label_floor = max(self._label_floor, self._under(self.floor / 10))
+        is_kept = (found.uppers > self._label_floor) | (found.parents != lattice.NONE)
+        is_kept[found.parents[found.singles :]] = True
+        if self._is_recount:
+            is_kept[self._recounted_labels : found.singles] = False
+            is_kept[: self._recounted_labels] = True
+        self._keep(found, self._vocabulary, np.flatnonzero(is_kept))
+
+    def _shell(self) -> Self:
+        """A summary that has seen as many records, and holds nothing."""
+        shell = self.empty()
+        shell.records, shell.nulls, shell.is_weighed = self.records, self.nulls, self.is_weighed
+        shell._swept, shell.families = float(self.total), self.families
+        return shell
+
+    def _recounter(self) -> Self:
+        counter, known = self.empty(), self._known()
+        counter._is_recount, counter._recounted_labels = True, known.singles
+        counter._vocabulary.number(self._vocabulary.values())
+        counter._lattice = known._replace(lowers=np.zeros(known.size), uppers=np.zeros(known.size))
+        return counter
+
+    def _finished(self) -> Self:
+        sweep = self._sweep(self._buffer(), True)
+        if not self._advance(sweep, 0.0):
+            raise self._explosion(sweep, None)
+        self._drop_rare_labels()
+        self._is_recount = False
+        return self
+
+    def _explosion(self, sweep: Sweep, level: float | None) -> InputError:
+        """The refusal, with a support and a size that this buffer shows to be enough."""
+        blank = lattice.single_labels(len(self._vocabulary))
+        most = min(_PLENTY, self._most_patterns // 2)
+
+        def fits(share: float, size: int) -> bool:
+            bars = Bars(0.0, 0.0, share * sweep.weight, share * sweep.weight, 0.0, size)
+            return sweep.grown(blank, bars, most, self.memory // 2) is not None
+
+        asked, size = self._bar() / (self.total or 1), min(self.max_size or 2**31, 2**31)
+        asked = self.support or asked
+        share = next((s for s in _ROUND_SHARES if s > asked and fits(0.9 * s, size)), None)
+        smaller = next((n for n in range(2, min(size, 12)) if not fits(0.9 * asked, n)), None)
+        advice = [self._support_advice(share)] if share else []
+        advice += [f"--max-size {max((smaller or min(size, 12)) - 1, 1)}"]
+        if level is not None and self.error is not None and fits(0.9 * asked, size):
+            advice = [f"--error {0.9 * asked:.2g}"]
+        return InputError(
+            f"too many {self.noun}s to mine in {self.memory / 1e6:,.0f} MB of --memory; "
+            f"try {' or '.join(advice)}"
+        )
+
+    def _support_advice(self, share: float) -> str:
+        return f"--support {share:g}"
+
+    def _compared_parameters(self) -> dict[str, Any]:
+        return {
+            name: value
+            for name, value in self.parameters.items()
+            if name not in ("memory", "gives_up")
+        }
+
+    def _side(self) -> Side:
+        return Side(self._known(), self.floor, self._label_floor, self._unsettled)
+
+    def _merge(self, other: Self) -> None:
+        ours, families = self._side(), self._agreed(other.families)
+        numbers = self._vocabulary.number(other._vocabulary.values())
+        self.families = families
+        if other._lattice.size or other._label_floor:
+            self._lattice = lattice.added(
+                ours, other._side(), numbers, len(self._vocabulary), self.are_sets
+            )
+        self.floor, self._label_floor = (
+            min(self.floor + other.floor, _NO_BOUND),
+            ours.label_floor + other._label_floor,
+        )
+        self._swept, self._unsettled = self._swept + other._swept, ours.unsettled + other._unsettled
+        self.records, self.nulls = self.records + other.records, self.nulls + other.nulls
+        self.is_weighed |= other.is_weighed
+        for part in other._waiting:
+            self._hold(part._replace(labels=numbers[part.labels]))
+        if self._lattice.size - self._lattice.singles > 2 * self._most_patterns:
+            if not self.parameters.get("gives_up"):
+                raise self._explosion(self._sweep(self._buffer(), True), None)
+            self._give_up()
+        self._sweep_if_full()
+
+    def _state(self) -> dict[str, Any]:
+        buffer = self._buffer()
+        return {
+            "records": [self.records, self.nulls],
+            "amounts": np.array([self._swept, self.floor, self._label_floor, self._unsettled]),
+            "is_weighed": self.is_weighed,
+            "families": self.families,
+            "labels": pa.record_batch([self._vocabulary.values()], ["label"]),
+            "lattice": self._known().to_state(),
+            "buffer": buffer._replace(weights=lattice.compact(buffer.weights))._asdict(),
+        }
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        self.records, self.nulls = checked(np.array(state["records"]), np.int64, 2, 0).tolist()
+        amounts = lattice.amounts(state["amounts"], 4).tolist()
+        self._swept, self.floor, self._label_floor, self._unsettled = amounts
+        self.is_weighed, labels = bool(state["is_weighed"]), state["labels"]["label"]
+        self.families = {str(name): str(family) for name, family in state["families"].items()}
+        require(not labels.null_count, "a label is null")
+        self._vocabulary.number(labels)
+        require(len(self._vocabulary) == len(labels), "a label is repeated")
+        known = self._lattice = Lattice.from_state(state["lattice"], len(labels), self.are_trees)
+        if known.size > len(labels):
+            distinct = lattice.indexed(known.prints(self.are_sets)).size
+            require(distinct == known.size, "a pattern is repeated")
+        numbers, marks, weights = (state["buffer"][name] for name in Buffer._fields)
+        buffer = Buffer(
+            checked(numbers, np.int64, len(numbers), 0, len(labels) - 1).astype(np.int32),
+            checked(marks, np.int64, len(marks)),
+            lattice.amounts(weights, len(marks)),
+        )
+        self._check(buffer)
+        self._hold(buffer)
+
+    @abstractmethod
+    def _take(self, batch: pa.RecordBatch, weights: Array) -> None:
+        """Count a batch's rows, and `_hold` them."""
+
+    @abstractmethod
+    def _sweep(self, buffer: Buffer, is_last: bool) -> Sweep: ...
+
+    @abstractmethod
+    def _rows(self, found: Lattice, entries: Array) -> pa.Table: ...
+
+    @abstractmethod
+    def _check(self, buffer: Buffer) -> None:
+        """Require of a stored buffer all that the kernels rely on."""
+
+
+_NO_ENTRIES = np.zeros(0, np.int64)
+_ROUND_SHARES = [
+    *(float(f"{digit}e{power}") for power in range(-7, -1) for digit in (1, 2, 5)),
+    *(tenths / 10 for tenths in range(1, 10)),
+]
+
+
+def _share(support: float) -> float:
+    if not 0 < float(support) <= 1:
+        raise InputError(
+            f"the support is a share above 0 and at most 1, like 0.01, not {support:g}"
+        )
+    return float(support)
+
+
+def check_whole(name: str, value: int | None) -> None:
+    if value is not None and not (isinstance(value, int) and value >= 1):
+        raise InputError(f"{name} is a whole number from 1 up, not {value!r}")
+
+
+def _effective_records(weights: Array) -> float:
+    """How many records of one weight would give shares as steady as these do."""
+    squares = np.square(weights).sum()
+    return weights.sum() ** 2 / squares if squares else 0.0

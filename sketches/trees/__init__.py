@@ -1,0 +1,1 @@
+"""Frequent patterns in ordered, labelled trees."""

@@ -1,0 +1,155 @@
+import json
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from motherlode import pipelines
+from motherlode.sketches import FrequentItemsets, InputError
+from tests.pattern_reference import (
+    check_promise,
+    exact_counts,
+    frequent,
+    itemset_counts,
+    random_baskets,
+)
+
+SHOP = [["whole milk", "tea"], ["tea", "jam, red"], ["tea"], ["whole milk", "jam, red", "tea"]]
+SPREADSHEET = (
+    "\ufeffwhole milk;tea;\r\n\r\ntea;jam, red;\r\n;;\r\ntea;;\r\nwhole milk;jam, red;tea\r\n"
+)
+SPACED = '"whole milk"  tea\ntea "jam, red"\n tea\n"whole milk"\t"jam, red" tea \n'
+BOUGHT = [f'{order},"{item}"\n' for order, basket in enumerate(SHOP) for item in basket]
+
+
+def lines(baskets):
+    return "".join(" ".join(map(str, basket)) + " \n" for basket in baskets)
+
+
+def as_text(baskets):
+    return [list(map(str, basket)) for basket in baskets if basket]
+
+
+def test_each_engine_counts_exactly_though_the_shards_differ(engine, saved):
+    """In so little memory each file is swept several times, and the first pass leaves doubts."""
+    baskets = as_text(random_baskets(1, 30_000))
+    files = [saved(f"{n}.dat", lines(baskets[n : n + 5000])) for n in range(0, len(baskets), 5000)]
+    counts, options = itemset_counts(baskets), {"support": 0.02, "memory": "1MB"}
+    if engine == "local":
+        found = check_promise(pipelines.itemsets(files, **options), counts, 0.02, len(baskets))
+        assert any(lower < upper for lower, upper in found.values())
+    rows = pipelines.itemsets(files, exact=True, engine=engine, **options)
+    assert exact_counts(rows) == frequent(counts, 0.02, len(baskets))
+
+
+def test_sorted_baskets_that_explode_in_one_shard_are_shuffled(engine, saved):
+    path = saved("sorted.dat", lines([range(100, 140)] * 500))
+    with pytest.raises(InputError, match="too many itemsets"):
+        FrequentItemsets(0.3, memory=10**6).update([list(range(40))] * 500)
+    files = [path, saved("rest.dat", lines([[1, 2], [3]] * 2000))]
+    rows = pipelines.itemsets(files, support=0.3, memory="1MB", engine=engine)
+    assert exact_counts(rows).keys() == {("1",), ("2",), ("3",), ("1", "2")}
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "options"),
+    [
+        ("a.csv", 'whole milk,tea\ntea,"jam, red"\ntea\nwhole milk ,"jam, red" , tea,tea', ""),
+        (
+            "a.csv",
+            SPREADSHEET,
+            "",
+        ),
+        (
+            "a.txt",
+            "whole milk\ttea\ntea\tjam, red\ntea\nwhole milk\tjam, red\ttea\n",
+            "--delimiter tab",
+        ),
+        (
+            "a.dat",
+            SPACED,
+            "--delimiter space",
+        ),
+        ("a.jsonl", "".join(json.dumps(basket) + "\n" for basket in SHOP), ""),
+        ("a.jsonl", "".join(json.dumps({"id": 1, "cart": [*b, None]}) + "\n" for b in SHOP), ""),
+        (
+            "a.csv",
+            "id,cart\n" + "".join(f'1,"{"|".join(b)}"\n' for b in SHOP),
+            "--item cart --separator |",
+        ),
+        (
+            "a.csv",
+            "order,product\n" + "".join(sorted(BOUGHT, key=lambda row: row[2:])),
+            "--basket order --item product",
+        ),
+    ],
+)
+def test_baskets_are_read_as_people_save_them(motherlode, saved, cuts, name, text, options):
+    found = motherlode("itemsets", saved(name, text), "--json", *options.split()).rows
+    assert exact_counts(found) == itemset_counts(SHOP)
+
+
+def test_long_lines_and_items_are_split_where_python_splits_them(saved):
+    baskets = [[f"{n}é" * (n * row % 41) for n in range(row % 9)] for row in range(200)]
+    rows = pipelines.itemsets(saved("a.dat", lines(baskets)), support=0.001, max_size=1)
+    split = [line.split() for line in lines(baskets).splitlines()]
+    assert exact_counts(rows) == {s: n for s, n in itemset_counts(split).items() if len(s) == 1}
+
+
+def test_a_table_gives_its_cells_and_a_list_column_its_values(motherlode, saved, tmp_path):
+    table = saved("t.csv", "colour,size\nred,S\nred,\nred,S\n")
+    expected = {("colour=red",): 3, ("size=S",): 2, ("colour=red", "size=S"): 2}
+    for options in ([], ["--item", "colour,size"]):
+        assert exact_counts(motherlode("itemsets", table, "--json", *options).rows) == expected
+    pq.write_table(
+        pa.table({"id": [1, 2, 3], "cart": [[10, 9], [9, 10], None]}), tmp_path / "t.parquet"
+    )
+    outcome = motherlode("itemsets", tmp_path / "t.parquet", "--json")
+    assert exact_counts(outcome.rows) == {(9,): 2, (10,): 2, (9, 10): 2}
+    assert "1 record without any item left out" in outcome.err
+
+
+def test_each_key_gets_its_own_itemsets():
+    table = {"shop": ["a", "b", "a"], "cart": [[1, 2], [3], [1]]}
+    rows = pipelines.itemsets(table, by="shop", support=1, exact=True)
+    assert rows.select(["shop", "items"]).to_pydict() == {"shop": ["a", "b"], "items": [[1], [3]]}
+
+
+def test_saved_days_merge(motherlode, saved, tmp_path):
+    days = [as_text(random_baskets(seed)) for seed in range(2)]
+    for n, day in enumerate(days):
+        pipelines.itemsets(
+            saved(f"{n}.dat", lines(day)), exact=True, save=tmp_path / f"{n}.summary"
+        )
+    both = days[0] + days[1]
+    rows = motherlode("merge", tmp_path / "*.summary", "--json").rows
+    assert exact_counts(rows) == frequent(itemset_counts(both), 0.01, len(both))
+
+
+def test_bad_baskets_name_their_line(motherlode, saved, cuts):
+    assert (
+        "a.csv, line 3: a quoted item"
+        in motherlode("rules", saved("a.csv", 'a,b\nc\n"d,e\n')).refusal
+    )
+    assert (
+        "line 2: the line is not one whole"
+        in motherlode("rules", saved("a.jsonl", '[1]\n["a\n')).refusal
+    )
+    assert motherlode("rules", saved("empty.dat", ""), "--json").rows == []
+
+
+@pytest.mark.parametrize(
+    ("name", "support", "count"),
+    [("retail", 0.001, 7589), ("chess", 0.8, 8227), ("mushroom", 0.2, 53583)],
+)
+def test_the_published_numbers_of_itemsets(real_data, name, support, count):
+    rows = pipelines.itemsets(real_data / f"baskets/{name}.dat.gz", support=support, exact=True)
+    assert len(rows) == count and rows["lower"] == rows["upper"]
+
+
+def test_groceries_give_readable_rules(motherlode, real_data):
+    outcome = motherlode("rules", real_data / "baskets/groceries.csv.gz")
+    assert " ".join(outcome.out.splitlines()[2].split()).startswith(
+        "citrus fruit, root vegetables other vegetables 0.0103711 0.586 3.03"
+    )
+    assert "15 rules" in outcome.err

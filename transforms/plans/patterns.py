@@ -1,0 +1,105 @@
+"""Frequent patterns: one pass, and a second over its candidates where the counts must be exact."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from typing import Any, TypeVar
+
+import numpy as np
+import pyarrow as pa
+
+from motherlode.sketches import items
+from motherlode.sketches.itemsets import baskets
+from motherlode.sketches.ordered import joined_rows
+from motherlode.sketches.patterns.pattern_summary import PatternSummary
+from motherlode.transforms.dataflow import Flow
+from motherlode.transforms.partition import partition_rows
+from motherlode.transforms.plans.summaries import merged, narrowed
+
+P = TypeVar("P", bound=PatternSummary)
+_BASKETS_PER_PARTITION, _MOST_PARTITIONS = 1 << 15, 1024
+
+
+def frequent_itemsets(batches: Flow[pa.RecordBatch], summary: P, is_exact: bool) -> Flow[P]:
+    """One narrowed summary, of itemsets or rules, from bounded input.
+
+    In sorted input a stretch of like baskets may hold more itemsets than memory does, though few are
+    frequent overall. The first pass then gives up, and is made again over shuffled baskets.
+    """
+    lenient = type(summary)(**summary.parameters | {"gives_up": True})
+    first = batches.fold(lenient).map(narrowed).gather(merged)
+    skewed = first.map(_if_incomplete)
+    shuffled = batches.when(skewed).map(_dealt, skewed).regroup(_joined).fold(summary)
+    found = first.map(_complete, shuffled.map(narrowed))
+    return counted_exactly(batches, summary, found) if is_exact else found
+
+
+def baskets_of_rows(
+    batches: Flow[pa.RecordBatch], basket: Sequence[str], item: Sequence[str]
+) -> Flow[pa.RecordBatch]:
+    """Baskets from a row for each item bought, wherever in the input those rows are."""
+    return batches.map(partial(_by_basket, basket)).regroup(partial(_gathered, basket, item))
+
+
+def counted_exactly(
+    pieces: Flow[Any],
+    summary: P,
+    found: Flow[P],
+    recount: Callable[[P, Any], P] = lambda first, batch: first.recounted([batch]),
+) -> Flow[P]:
+    """From the first pass's narrowed summary. Reads the pieces again only if it leaves a doubt.
+
+    Whatever is frequent overall is among its candidates, however the input was sharded.
+    """
+    first = found.gather(merged)
+    unsure = first.map(_if_unsure)
+    counts = pieces.when(unsure).map(partial(_recounted, recount), unsure).fold(summary)
+    return first.map(_settled, counts)
+
+
+def _by_basket(
+    basket: Sequence[str], batch: pa.RecordBatch
+) -> Iterator[tuple[int, pa.RecordBatch]]:
+    plain = [column.cast(items.kept_type(column.type)) for column in batch.columns]
+    batch = pa.record_batch(plain, batch.schema.names)
+    present = items.present(batch.select(basket).columns)
+    return partition_rows(batch if present is None else batch.filter(present), basket, 256)
+
+
+def _gathered(
+    basket: Sequence[str], item: Sequence[str], _partition: int, batches: Iterable[pa.RecordBatch]
+) -> Iterator[pa.RecordBatch]:
+    yield from baskets.gathered(joined_rows(batches), basket, item).to_batches()
+
+
+def _if_incomplete(first: P) -> Iterator[P]:
+    if not first.is_complete:
+        yield first
+
+
+def _dealt(batch: pa.RecordBatch, first: list[P]) -> Iterator[tuple[int, pa.RecordBatch]]:
+    partitions = min(first[0].records // _BASKETS_PER_PARTITION + 64, _MOST_PARTITIONS)
+    order = np.random.default_rng(len(batch)).permutation(len(batch))
+    for partition, rows in enumerate(np.array_split(order, partitions)):
+        if len(rows):
+            yield (partition + len(batch)) % partitions, batch.take(rows)
+
+
+def _joined(_partition: int, batches: Iterable[pa.RecordBatch]) -> Iterable[pa.RecordBatch]:
+    return batches
+
+
+def _complete(first: P, shuffled: list[P]) -> Iterator[P]:
+    yield first if first.is_complete else shuffled[0]
+
+
+def _if_unsure(first: P) -> Iterator[P]:
+    if not first.is_exact:
+        yield first
+
+
+def _recounted(recount: Callable[[P, Any], P], piece: Any, first: list[P]) -> Iterator[P]:
+    yield recount(first[0], piece)
+
+
+def _settled(first: P, counts: list[P]) -> Iterator[P]:
+    yield first if first.is_exact else counts[0].narrowed()
