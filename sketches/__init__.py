@@ -15,11 +15,15 @@ if TYPE_CHECKING:
     from motherlode.sketches.per_key import PerKey
     from motherlode.sketches.summary import Summary
     from motherlode.sketches.text.suffixes import SuffixIndex
+    from motherlode.sketches.windows.fading import Fading
+    from motherlode.sketches.windows.trends import Trends
+    from motherlode.sketches.windows.windowed import Windowed
 
 # Imported on first use, so that `--help` loads neither Numba nor pyarrow.
 _MODULES = {
     "AssociationRules": "itemsets.rules",
     "DistinctCount": "moments.single",
+    "Fading": "windows.fading",
     "FrequentItems": "frequency.frequent_items",
     "FrequentItemsets": "itemsets.frequent_itemsets",
     "MorrisCounter": "moments.morris",
@@ -28,11 +32,14 @@ _MODULES = {
     "SelfJoin": "moments.single",
     "SuffixIndex": "text.suffixes",
     "Summary": "summary",
+    "Trends": "windows.trends",
+    "Windowed": "windows.windowed",
 }
 
 __all__ = [
     "AssociationRules",
     "DistinctCount",
+    "Fading",
     "FrequentItems",
     "FrequentItemsets",
     "InputError",
@@ -42,6 +49,8 @@ __all__ = [
     "SelfJoin",
     "SuffixIndex",
     "Summary",
+    "Trends",
+    "Windowed",
 ]
 
 

@@ -97,3 +97,11 @@ def checked(array: Array, dtype: Any, length: int, low: Any = None, high: Any = 
     require(low is None or (array >= low).all(), "a value is too small")
     require(high is None or (array <= high).all(), "a value is too large")
     return array
+
+
+def checked_counts(array: Array, length: int, least: int | None) -> Array:
+    """Stored counts: whole ones from `least` up, or floats that forgetting has made smaller."""
+    if array.dtype != np.float64:
+        return checked(array, np.int64, length, least)
+    most = np.finfo(np.float64).max
+    return checked(array, np.float64, length, -most if least is None else 0, most)

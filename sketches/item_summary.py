@@ -2,7 +2,8 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -16,6 +17,7 @@ from motherlode.sketches.keys import Keys, count_rows
 from motherlode.sketches.summary import Summary
 
 Columns = str | Sequence[str] | None
+NULL_ITEMS, NULL_WEIGHTS = "null items", "null weights"
 
 
 class Rows(NamedTuple):
@@ -78,6 +80,15 @@ class ItemSummary(Summary):
         """How many rows were left out because every column of their item was null."""
         return int(self._nulls.sum())
 
+    @property
+    def omissions(self) -> Counter[str]:
+        return +Counter({NULL_ITEMS: int(self._nulls.sum()), NULL_WEIGHTS: self.null_weights})
+
+    def add_weighed(self, batch: pa.RecordBatch, weights: Array) -> None:
+        if not self.decays:
+            self.scale(1.0)  # refuses, with the reason
+        self._update(batch, weights)
+
     def item_among(self, schema: pa.Schema) -> list[str]:
         """The item's columns in a table: those named, or else all but the weights and keys."""
         item = self._named or [c for c in schema.names if c not in self.by + self.weight]
@@ -101,7 +112,7 @@ class ItemSummary(Summary):
         if unknown := [name for name in items.names(by) if name not in self.by]:
             known = ", ".join(self.by) or "no column"
             raise InputError(f'cannot roll up by "{unknown[0]}": the summary is by {known}')
-        coarser = type(self)(**self._parameters_by(by))
+        coarser = self.keyed(by)
         coarser._merge(self)
         coarser.covers = self.covers
         return coarser
@@ -116,14 +127,17 @@ class ItemSummary(Summary):
             else:
                 yield (
                     self.key_columns(chosen),
-                    type(self)(**self._parameters_by(None))._take_in(self, chosen),
+                    self.keyed(None)._take_in(self, chosen),
                 )
 
-    def _parameters_by(self, by: Columns) -> dict[str, Any]:
-        return {**self.parameters, "by": by}
+    def keyed(self, by: Columns) -> Self:
+        """An empty summary like this one, with other key columns."""
+        return type(self)(**{**self.parameters, "by": by})
 
-    def _update(self, batch: pa.RecordBatch) -> None:
+    def _update(self, batch: pa.RecordBatch, factors: Array | None = None) -> None:
         columns, keys, weights, null_weights = self.read(batch)
+        if factors is not None:
+            weights = factors if weights is None else weights * factors
         if weights is not None:
             self._check_room(numbers.total_weight(weights))
         self._bind(columns.schema.names, items.families(columns) | items.families(keys))
@@ -168,15 +182,17 @@ class ItemSummary(Summary):
         self.null_weights += other.null_weights
         self._keyless += other._keyless
 
-    def _take_in(self, other: Self, chosen: Array) -> Self:
-        """Add some of another summary's groups to those with the same key here."""
+    def _take_in(self, other: Self, chosen: Array, given: Mapping[str, pa.Array] = {}) -> Self:
+        """Add some of another summary's groups to those with the same key here. Columns of their
+        keys may be `given` instead."""
         self._check_room(other._mass())
-        self._bind(other.item, other.families)
+        families = other.families and other.families | items.families(pa.record_batch(given))
+        self._bind(other.item, families and {name: families[name] for name in other.item + self.by})
         if not other.families:
             return self
         homes = np.full(other.groups, -1, np.int32)
         if self.by:
-            keys = dict(zip(other.by, other.keys.values.take(chosen), strict=True))
+            keys = {**dict(zip(other.by, other.keys.values.take(chosen), strict=True)), **given}
             homes[chosen] = self.keys.number([keys[name] for name in self.by])
         else:
             homes[chosen] = 0

@@ -10,6 +10,8 @@ from motherlode.sketches.index import Index
 from motherlode.sketches.kernel import U64, Array, kernel, prefetch
 from motherlode.sketches.store import ValueStore
 
+WINDOW = "__window__"  # a first key of this name is the window, within which keys are ranked
+
 
 class Keys:
     def __init__(self, seed: int) -> None:

@@ -1,7 +1,7 @@
 """Any summary, once for each key."""
 
-import base64
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -20,9 +20,10 @@ from motherlode.sketches.ordered import (
     with_numbers,
 )
 from motherlode.sketches.summary import Summary
+from motherlode.sketches.wrapper import Wrapper
 
 
-class PerKey(Summary):
+class PerKey(Wrapper):
     """A summary like the given one for each value of the `by` columns. A null is a key too.
 
     It merges, decays or advances in order as that summary does. A batch costs a Python call for
@@ -36,14 +37,10 @@ class PerKey(Summary):
     """
 
     def __init__(self, summary: Summary | str, by: str | Sequence[str], seed: int = 0) -> None:
-        if isinstance(summary, str):  # as it is among the parameters
-            summary = Summary.from_bytes(base64.b64decode(summary))
         if not items.names(by):
             raise InputError("name the columns of the key")
-        self.blank: Any = summary.empty()
-        stored = base64.b64encode(self.blank.to_bytes()).decode()
-        super().__init__(summary=stored, by=items.names(by), seed=seed)
-        self.merges, self.decays = summary.merges, summary.decays
+        super().__init__(summary, by=items.names(by), seed=seed)
+        self.merges, self.decays = self.blank.merges, self.blank.decays
         self.keys = Keys(seed)
         self.summaries: list[Any] = []  # by group
         self.families: dict[str, str] = {}
@@ -65,6 +62,10 @@ class PerKey(Summary):
 
     def records_of(self, groups: Array) -> Array:
         return self._records[groups]
+
+    @property
+    def omissions(self) -> Counter[str]:
+        return sum((summary.omissions for summary in self.summaries), Counter())
 
     def result(self) -> pa.Table:
         """Each key's rows, in the order of the keys."""
@@ -90,11 +91,6 @@ class PerKey(Summary):
         for group, own, rows in self._dealt(batch):
             self.summaries[group].add_weighed(own, weights[rows])
 
-    def check_like(self, other: Summary) -> None:
-        if isinstance(other, PerKey):
-            self.blank.check_like(other.blank)
-        super().check_like(other)
-
     def split(self, parts: int) -> Iterator[tuple[int, Self]]:
         homes = self.keys.checks() % np.uint64(parts)
         for part in range(parts):
@@ -111,7 +107,7 @@ class PerKey(Summary):
             known = ", ".join(self.by)
             raise InputError(f'cannot roll up by "{unknown[0]}": the summary is by {known}')
         if items.names(by):
-            coarser = type(self)(**{**self.parameters, "by": by})
+            coarser: Any = self.keyed(by or ())
             coarser._merge(self)
         else:
             coarser = self.blank.empty()
@@ -129,8 +125,9 @@ class PerKey(Summary):
     def key_columns(self, groups: Array) -> list[pa.Array]:
         return self.keys.values.take(groups) or [pa.nulls(0)] * len(self.by)
 
-    def __repr__(self) -> str:
-        return f"PerKey({self.blank!r}, by={self.by!r})"
+    def keyed(self, by: str | Sequence[str]) -> Self:
+        """An empty summary like this one, with other key columns."""
+        return type(self)(**{**self.parameters, "by": by})
 
     def _check_ordered(self) -> None:
         if not isinstance(self.blank, OrderedSummary):
@@ -200,14 +197,14 @@ class PerKey(Summary):
     def _merge(self, other: Self) -> None:
         self._take_in(other, np.arange(other.groups))
 
-    def _take_in(self, other: Self, chosen: Array) -> Self:
-        """Add some of another summary's groups to those with the same key here."""
+    def _take_in(self, other: Self, chosen: Array, given: Mapping[str, pa.Array] = {}) -> Self:
+        """As `ItemSummary._take_in`."""
         if not other.families:
             return self
         keys, known = dict(zip(other.by, other.key_columns(chosen), strict=True)), self.groups
         if self.merges and self.summaries and len(chosen):  # a refusal comes before any change
             self.summaries[0].copy().merge(other.summaries[chosen[0]])
-        homes = self._number([keys[name] for name in self.by], other.families)
+        homes = self._number([given.get(name, keys[name]) for name in self.by], other.families)
         for home, group in zip(homes.tolist(), chosen.tolist(), strict=True):
             if home == known and not self.merges:
                 self.summaries[home], known = other.summaries[group].copy(), known + 1

@@ -1,6 +1,7 @@
 """The interface of every sketch: update, merge, result, and bytes."""
 
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any, Self
 
@@ -42,6 +43,21 @@ class Summary(ABC):
     def by(self) -> list[str]:
         """The columns of the key, in a summary that answers per key."""
         return self.parameters.get("by") or []
+
+    @property
+    def omissions(self) -> Counter[str]:
+        """How many records or cells did not count, by the reason."""
+        return Counter()
+
+    @property
+    def is_divisible(self) -> bool:
+        """Whether `split` makes several parts."""
+        return bool(self.by)
+
+    @property
+    def rough_bytes(self) -> int:
+        """The memory of one that grows with its input, so that an engine may spill its parts."""
+        return 0
 
     def update(self, data: Any) -> Self:
         """Take in a table (Arrow, pandas, Polars, a dict of columns) or a sequence of values.
@@ -101,6 +117,10 @@ class Summary(ABC):
     def narrowed(self) -> Self:
         """A summary with the same result, perhaps much smaller, and not for further counting."""
         return self
+
+    def narrowed_together(self, parts: Sequence[Self]) -> Sequence[Self]:
+        """Summaries like this one, perhaps much smaller, of which any merge has the same result."""
+        return parts
 
     def empty(self) -> Self:
         """A summary with these parameters that has seen nothing."""

@@ -84,6 +84,16 @@ class Counters:
     def origins(self) -> Array:
         return self.entries.origins[: self.index.size]
 
+    @property
+    def owners(self) -> Array:
+        """Each entry's group."""
+        return self.entries.groups[: self.index.size]
+
+    def scale(self, factor: float) -> None:
+        self.fit(self._groups, np.float64)
+        for counts in (*(each[: self.index.size] for each in self.entries[:2]), *self.state):
+            counts *= factor
+
     def fit(self, groups: int, dtype: Any = np.int64) -> None:
         """Make room for so many groups. Counts turn to floats with the first that is one."""
         self._totals, self._floors = (
@@ -152,10 +162,11 @@ class Counters:
         """Each row's entry, or -1."""
         return self.index.find(prints if groups is None else in_groups(prints, groups))
 
-    def counted(self) -> Counted:
-        size = self.index.size
-        counts, missed, groups, _ = (column[:size] for column in self.entries)
-        prints = in_groups(self.index.table.prints[:size], -groups.astype(np.int64))
+    def counted(self, chosen: Array | None = None) -> Counted:
+        """All the entries, or some."""
+        rows = slice(self.index.size) if chosen is None else chosen
+        counts, missed, groups = (column[rows] for column in self.entries[:3])
+        prints = in_groups(self.index.table.prints[rows], -groups.astype(np.int64))
         return Counted(prints, groups, counts, missed, *self.state)
 
     def _may_pay(self, entries: int) -> bool:

@@ -54,7 +54,7 @@ def counted_rows(
 def recount(first: FrequentItems, batch: pa.RecordBatch) -> pa.RecordBatch:
     """The `counted_rows` of the candidates that occur in a batch."""
     columns, keys, weights, _ = first.read(batch)
-    entries = _entries(first, keys.columns, columns.columns)
+    entries = entries_of(first, keys.columns, columns.columns)
     counts = np.zeros(first.counters.index.size + 1, np.int64 if weights is None else weights.dtype)
     np.add.at(counts, entries, 1 if weights is None else weights)  # the last takes all the -1s
     return counted_rows(first, np.flatnonzero(counts[:-1]), counts)
@@ -62,7 +62,7 @@ def recount(first: FrequentItems, batch: pa.RecordBatch) -> pa.RecordBatch:
 
 def counts_of(table: FrequentItems, values: list[pa.Array]) -> Array:
     """Some items' counts in a full table without keys."""
-    return np.append(table.counters.counted().counts, 0)[_entries(table, [], values)]
+    return np.append(table.counters.counted().counts, 0)[entries_of(table, [], values)]
 
 
 def settle(first: FrequentItems, exact: FrequentItems) -> FrequentItems:
@@ -71,7 +71,7 @@ def settle(first: FrequentItems, exact: FrequentItems) -> FrequentItems:
     keys, values = items.select(rows, first.by).columns, items.select(rows, exact.item).columns
     found = exact.counters.counted()
     groups = first.keys.find(keys) if first.by else found.groups
-    entries = _entries(first, keys, values)
+    entries = entries_of(first, keys, values)
     lowers = np.append(before.counts, 0)[entries]
     uppers = np.where(
         entries >= 0, np.append(before.counts + before.missed, 0)[entries], before.floors[groups]
@@ -95,7 +95,8 @@ def settle(first: FrequentItems, exact: FrequentItems) -> FrequentItems:
     return first.with_counters(after, values)
 
 
-def _entries(summary: FrequentItems, keys: list[pa.Array], values: list[pa.Array]) -> Array:
+def entries_of(summary: FrequentItems, keys: list[pa.Array], values: list[pa.Array]) -> Array:
+    """Each item's entry under its key, or -1."""
     groups = summary.keys.find(keys) if summary.by else None
     entries = np.empty(len(values[0]), np.int32)
     for rows, prints in hashing.fingerprint_blocks(values, summary.seed):

@@ -12,6 +12,7 @@ from motherlode.sketches.encoding import require
 from motherlode.sketches.errors import InputError
 from motherlode.sketches.frequency import ranking, sampling
 from motherlode.sketches.frequency.counters import METHODS, Counted, Counters, Rule
+from motherlode.sketches.index import Index
 from motherlode.sketches.item_summary import Columns, ItemSummary, Rows
 from motherlode.sketches.kernel import Array
 from motherlode.sketches.store import ValueStore
@@ -69,7 +70,7 @@ class FrequentItems(ItemSummary):
             method == "sample",
         )
         self.counters = sampling.CountingSample(rule, seed) if self.is_sampled else Counters(rule)
-        self._values = ValueStore()
+        self._values, self.decays = ValueStore(), not self.is_sampled
 
     @property
     def total(self) -> float:
@@ -82,7 +83,7 @@ class FrequentItems(ItemSummary):
         return self.counters.state.floors.max(initial=0).item()
 
     def result(self) -> pa.Table:
-        counted, entries = self.counters.counted(), self._candidates()
+        counted, entries = self.counters.counted(), self.candidates()
         groups, lowers = counted.groups[entries], counted.counts[entries]
         keys, values = self.key_columns(groups), self.values(entries)
         # The busiest key first, so that the first rows matter most.
@@ -112,11 +113,31 @@ class FrequentItems(ItemSummary):
 
     def narrowed(self) -> Self:
         """A summary with the same result, that holds only the counters that may be in it."""
-        entries = self._candidates()
+        entries = self.candidates()
         counted = (
             self.counters.counted().only(entries)._replace(floors=self._floors_without(entries))
         )
         return self.with_counters(counted, self.values(entries))
+
+    def narrowed_together(self, parts: Sequence[Self]) -> Sequence[Self]:
+        """An item that reaches the support in a merge of parts does so in one of them."""
+        if self.top or len(parts) < 2:
+            return parts
+        counted, wanted = [part.counters.counted() for part in parts], Index()
+        prints = np.concatenate(
+            [each.prints[part.candidates()] for part, each in zip(parts, counted, strict=True)]
+        )
+        wanted.number(prints, np.empty(len(prints), np.int32))
+        kept = [np.flatnonzero(wanted.find(each.prints) >= 0) for each in counted]
+        return [
+            part.with_counters(each.only(entries), part.values(entries))
+            for part, each, entries in zip(parts, counted, kept, strict=True)
+        ]
+
+    def scale(self, factor: float) -> None:
+        if self.is_sampled:
+            raise InputError("the method sample counts whole records, so it cannot forget; use kps")
+        self.counters.scale(factor)
 
     def with_counters(self, counted: Counted, values: Sequence[pa.Array]) -> Self:
         """A summary of the same rows and keys, with other counters."""
@@ -125,14 +146,15 @@ class FrequentItems(ItemSummary):
             changed._restore(self._frame() | _contents(counted, values, self.item))
         return changed
 
-    def _candidates(self) -> Array:
+    def candidates(self) -> Array:
         """The entries whose upper bound reaches the support, or the `top`th lower bound."""
         counted = self.counters.counted()
         if self.top:
             bars = ranking.kth_largest(counted, self.top)
         else:
             bars = ranking.thresholds(counted.totals, self.support or DEFAULT_SUPPORT)
-        return np.flatnonzero(counted.counts + counted.missed >= bars[counted.groups])
+        uppers = counted.counts + counted.missed
+        return np.flatnonzero((uppers >= bars[counted.groups]) & (uppers > 0))
 
     def _floors_without(self, entries: Array) -> Array:
         """The most that an item may have occurred if it is none of these entries."""
@@ -154,9 +176,9 @@ class FrequentItems(ItemSummary):
         self._keep_values(columns)
 
     def _absorb(self, other: Self, homes: Array) -> None:
-        counted = other.counters.counted()
+        entries = np.flatnonzero(homes[other.counters.owners] >= 0)
         self._take_counters(
-            counted, other.values(np.arange(len(counted.counts))), homes, shrink=True
+            other.counters.counted(entries), other.values(entries), homes, shrink=True
         )
 
     def _take_counters(

@@ -37,7 +37,7 @@ def kth_largest(counted: Counted, k: int) -> Array:
 def ranks(groups: Array) -> Array:
     """Each row's place from 0 among the adjacent rows of its group."""
     places = np.arange(len(groups))
-    is_first = np.diff(groups, prepend=-1) != 0
+    is_first = np.diff(groups, prepend=groups[:1] - 1) != 0
     return places - np.maximum.accumulate(np.where(is_first, places, 0))
 
 

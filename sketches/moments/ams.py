@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 
 from motherlode.sketches import buffers
-from motherlode.sketches.encoding import checked
+from motherlode.sketches.encoding import checked_counts
 from motherlode.sketches.hashing import seed_word
 from motherlode.sketches.kernel import I64, U64, Array, inline, kernel
 from motherlode.sketches.moments.interval import Interval
@@ -37,7 +37,7 @@ class Signs:
 
     def __init__(self, error: float, seed: int) -> None:
         self.width, self._groups = min(2 * math.ceil(_MEDIAN_VARIANCE / error**2), _WIDEST), 0
-        self._counters = np.zeros((0, ROWS, self.width), np.int64)
+        self._counters: Array = np.zeros((0, ROWS, self.width), np.int64)
         self.cubic = np.empty(4, U64)
         _draw_cubic(U64(seed), self.cubic)
 
@@ -48,7 +48,14 @@ class Signs:
     def fit(self, groups: int) -> None:
         self._counters, self._groups = buffers.grown(self._counters, groups), groups
 
+    def scale(self, factor: float) -> None:
+        self._counters = self._counters * factor
+
     def add(self, rows: Words) -> None:
+        if rows.counts is not None:
+            self._counters = self._counters.astype(
+                np.result_type(self._counters, rows.counts), copy=False
+            )
         _add(
             self._values(rows.words),
             rows.groups,
@@ -58,7 +65,11 @@ class Signs:
         )
 
     def absorb(self, other: "Signs", homes: Array) -> None:
-        np.add.at(self._counters, homes[homes >= 0], other.counters[homes >= 0])
+        self._counters = self._counters.astype(
+            np.result_type(self._counters, other._counters), copy=False
+        )
+        for group in np.flatnonzero(homes >= 0):
+            self._counters[homes[group]] += other._counters[group]
 
     def self_join(self) -> Interval:
         found = np.array([join_size(rows, rows) for rows in self.counters]).reshape(-1, 3)
@@ -66,7 +77,7 @@ class Signs:
 
     def counts(self, hashes: Array) -> Interval:
         """Of single items, in the first group. Any other counter shows how large the noise is."""
-        found = np.empty((len(hashes), ROWS), np.int64)
+        found = np.empty((len(hashes), ROWS), self._counters.dtype)
         _read(self._values(hashes), self.counters[0], found)
         estimate, noise = np.median(found, axis=1), _spread(self.counters[0])
         return Interval(estimate, estimate - noise, estimate + noise)
@@ -85,18 +96,19 @@ class Signs:
         return self.counters.reshape(-1)
 
     def restore(self, state: Any) -> None:
-        self._counters[:] = checked(state, np.int64, self._counters.size).reshape(
+        self._counters = checked_counts(state, self._counters.size, None).reshape(
             self._counters.shape
         )
 
 
 def join_size(left: Array, right: Array) -> Interval:
     """From the rows of two sketches with one seed."""
+    is_whole = left.dtype == right.dtype == np.int64
     left, right, half = left.astype(np.float64), right.astype(np.float64), left.shape[1] // 2
     estimate = np.median((left * right).sum(axis=1))
     ours, theirs = (np.fft.rfft(rows.reshape(ROWS, 2, half)) for rows in (left, right))
     errors = np.fft.irfft(ours[:, 0].conj() * theirs[:, 1] + theirs[:, 0].conj() * ours[:, 1], half)
-    spread = np.round(_spread(errors))
+    spread = np.round(_spread(errors)) if is_whole else _spread(errors)
     return Interval(estimate, estimate - spread, estimate + spread)
 
 

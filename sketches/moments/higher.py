@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from motherlode.sketches.encoding import checked, require
+from motherlode.sketches.encoding import checked
 from motherlode.sketches.frequency.counters import KPS, Counted, Counters, Rule
 from motherlode.sketches.kernel import U64, Array
 from motherlode.sketches.moments.interval import Z_95, Interval
@@ -27,7 +27,12 @@ class HeavyItems:
     def fit(self, groups: int) -> None:
         self.counters.fit(groups)
 
+    def scale(self, factor: float) -> None:
+        self.counters.scale(factor)
+
     def add(self, rows: Words) -> None:
+        if rows.counts is not None:
+            self.counters.fit(len(self.counters.state.totals), rows.counts.dtype)
         self.counters.add(_as_prints(rows.words), rows.counts, rows.groups)
 
     def absorb(self, other: "HeavyItems", homes: Array) -> None:
@@ -50,7 +55,6 @@ class HeavyItems:
             checked(state["hashes"], U64, len(state["hashes"])),
             len(self.counters.state.totals),
         )
-        require(state["totals"].dtype == np.int64, "counts are not whole")
         self.counters.absorb(
             Counted.from_state(state, _as_prints(hashes), groups), np.arange(groups, dtype=np.int32)
         )
@@ -65,6 +69,9 @@ class Sample:
     def fit(self, groups: int) -> None:
         self._tallies.fit(groups)
         self._limits = np.append(self._limits, np.full(groups - len(self._limits), _ALL))
+
+    def scale(self, factor: float) -> None:
+        self._tallies.scale(factor)
 
     def add(self, rows: Words) -> None:
         limits = self._limits[0 if rows.groups is None else rows.groups]
@@ -137,7 +144,7 @@ def moment(
     ) * hidden_count ** (k - 2)
     most_mass, least_mass = (counted.totals - of_heavy(counts, 1) for counts in (lowers, uppers))
     light = light._replace(upper=light.upper + hidden).within(
-        least_mass, most_mass * cap ** (k - 1)
+        least_mass * (counted.counts.dtype == np.int64), most_mass * cap ** (k - 1)
     )
     return Interval(
         *(

@@ -34,6 +34,7 @@ class Moments:
         self.sketches: dict[str, Any] = {}  # their groups are the large ones, numbered by `_slots`
         self._slots, self._groups, self._large = np.zeros(1, np.int32), 1, 0  # 1 + slot, or 0
         self._recent: Array | None = None
+        self.is_whole = True  # false once forgetting makes counts fractions
 
     @property
     def slots(self) -> Array:
@@ -60,6 +61,10 @@ class Moments:
         self.small.add(rows._replace(words=rows.words.copy()))
         if self.small.is_due:
             self._settle()
+
+    def scale(self, factor: float) -> None:
+        for part in (self.small, *self.sketches.values()):
+            part.scale(factor)
 
     def absorb(self, other: "Moments", homes: Array) -> None:
         """Add the other's group g to group `homes[g]`, or drop it where that is -1."""
@@ -131,10 +136,10 @@ class Moments:
 
     def _answer(self, exact: Array, estimate: Any) -> Interval:
         answer, slots = Interval(*(exact.astype(np.float64) for _ in range(3))), self.slots
-        for column, of_large in zip(
-            answer, estimate().whole() if self._large else (), strict=False
-        ):
-            column[slots >= 0] = of_large[slots[slots >= 0]]
+        if self._large:
+            found = estimate().whole() if self.is_whole else estimate()
+            for column, of_large in zip(answer, found, strict=True):
+                column[slots >= 0] = of_large[slots[slots >= 0]]
         return answer
 
     def _add_large(self, rows: Words) -> None:

@@ -8,8 +8,10 @@ import pyarrow as pa
 
 from motherlode.sketches import items
 from motherlode.sketches.errors import InputError
+from motherlode.sketches.frequency import ranking
 from motherlode.sketches.item_summary import Columns, ItemSummary, Rows
 from motherlode.sketches.kernel import Array
+from motherlode.sketches.keys import WINDOW
 from motherlode.sketches.moments import overlap
 from motherlode.sketches.moments.interval import Interval
 from motherlode.sketches.moments.moments import Moments
@@ -73,6 +75,7 @@ class Profile(ItemSummary):
         )
         self.parameters["item"], self.top, self._named_items = named or None, top, named
         self._each: list[ItemStatistics] = []
+        self.decays = "distinct" not in self.statistics
 
     @property
     def items(self) -> list[list[str]]:
@@ -151,6 +154,16 @@ class Profile(ItemSummary):
         """How many rows' first item was null."""
         return int(self._each[0].nulls(self.groups).sum()) if self._each else 0
 
+    def keyed(self, by: Columns) -> Self:
+        has_keys = set(items.names(by)) - {WINDOW}
+        return type(self)(**{**self.parameters, "by": by, "top": self.top if has_keys else None})
+
+    def scale(self, factor: float) -> None:
+        if not self.decays:
+            raise InputError("distinct counts cannot forget; give windows, or other statistics")
+        for each in self._each:
+            each.scale(factor)
+
     def _compared_parameters(self) -> dict[str, Any]:
         """Items may come in another order, as a file's columns may."""
         return self.parameters | {"item": sorted(map(",".join, self._named_items)) or None}
@@ -162,9 +175,6 @@ class Profile(ItemSummary):
                 {name: families[name] for name in self.item + self.by if families},
             )
         super()._bind(item, families)
-
-    def _parameters_by(self, by: Columns) -> dict[str, Any]:
-        return {**self.parameters, "by": by, "top": self.top if by else None}
 
     def _read(self) -> Iterator[tuple[str, str, Interval]]:
         for columns, each in zip(self.items, self._fitted(), strict=True):
@@ -180,6 +190,10 @@ class Profile(ItemSummary):
         if not (self.by and self.groups):
             return np.arange(self.groups)
         first = np.nan_to_num(next(self._read())[2].estimate, nan=-np.inf)
+        if self.by[0] == WINDOW:
+            windows, *keys = self.keys.values.columns()
+            order = items.ascending([windows, -first, *keys])
+            return order[ranking.ranks(windows.to_numpy()[order]) < (self.top or self.groups)]
         bar = (
             np.partition(first, -self.top)[-self.top]
             if self.top and self.top < len(first)

@@ -46,6 +46,9 @@ class Histograms:
             if self._tallies.is_due:
                 self._coarsen(slack=2)
 
+    def scale(self, factor: float) -> None:
+        self._tallies.scale(factor)
+
     def absorb(self, other: "Histograms", homes: Array) -> None:
         rows, kept = other._coarsen().rows(homes), np.flatnonzero(homes >= 0)
         dropped = self._dropped.copy()
@@ -60,16 +63,19 @@ class Histograms:
         """The least value that this share of a group's values do not exceed; NaN if it has none."""
         tallies = self._coarsen()
         tallies.sort()
-        passed = np.append(0, np.cumsum(np.asarray(tallies.counts)))
-        before, totals = (
-            passed[ends]
-            for ends in (np.cumsum(tallies.sizes) - tallies.sizes, np.cumsum(tallies.sizes))
-        )
+        counts, ends = np.asarray(tallies.counts), np.cumsum(tallies.sizes)
+        if (
+            not tallies.is_whole
+        ):  # as whole shares of their group, so that light groups are not lost
+            masses = np.repeat(tallies.sums(counts), tallies.sizes)
+            counts = np.rint(counts / np.where(masses > 0, masses, 1) * 2**36).astype(np.int64)
+        passed = np.append(0, np.cumsum(counts))
+        before, totals = passed[ends - tallies.sizes], passed[ends]
         rank = np.maximum(least_counts(totals - before, share), 1)
         first = np.append(tallies.words, _SIGN)[np.searchsorted(passed, before + rank) - 1]
         last = first | (U64(1) << self._dropped[: len(first)]) - U64(1)
         lower, upper = (
-            np.where(tallies.sizes > 0, _to_values(edge), np.nan) for edge in (first, last)
+            np.where(totals > before, _to_values(edge), np.nan) for edge in (first, last)
         )
         middle = lower + (upper - lower) / 2
         found = (

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from motherlode.sketches import buffers, hashing, items
-from motherlode.sketches.encoding import checked
+from motherlode.sketches.encoding import checked, checked_counts
 from motherlode.sketches.errors import InputError, suggestion
 from motherlode.sketches.item_summary import Rows
 from motherlode.sketches.kernel import Array
@@ -69,9 +69,20 @@ class ItemStatistics:
         )
         self._seed, self._has_weights = seed, has_weights
         self._nulls = np.zeros(1, np.int64)
+        self._faded: Array | None = (
+            None  # under forgetting: each group's weight of rows and of nulls
+        )
+
+    def scale(self, factor: float) -> None:
+        self._fade()[:] *= factor
+        for part in (self.moments, self.histograms):
+            if part:
+                part.scale(factor)
 
     def fit(self, groups: int) -> None:
         self._nulls = buffers.grown(self._nulls, groups)
+        if self._faded is not None:
+            self._faded = buffers.grown(self._faded, len(self._nulls))
         for part in (self.moments, self.histograms):
             if part:
                 part.fit(groups)
@@ -81,6 +92,10 @@ class ItemStatistics:
         present = items.present(columns)
         if present is not None:
             count_rows(self._nulls, None if groups is None else groups[~present], (~present).sum())
+        if weights is not None and weights.dtype == np.float64:
+            cells = 2 * (0 if groups is None else groups) + (0 if present is None else ~present)
+            sums = np.bincount(np.broadcast_to(cells, weights.shape), weights, self._fade().size)
+            self._fade()[:] += sums.reshape(-1, 2)
         if (
             groups is None
             and weights is None
@@ -103,6 +118,8 @@ class ItemStatistics:
     def absorb(self, other: "ItemStatistics", homes: Array) -> None:
         kept = np.flatnonzero(homes >= 0)
         np.add.at(self._nulls, homes[kept], other._nulls[kept])
+        if other._faded is not None:
+            np.add.at(self._fade(), homes[kept], other._faded[kept])
         if self.moments and other.moments:
             self.moments.absorb(other.moments, homes)
         self.histograms = self.histograms if other.histograms else None
@@ -116,6 +133,8 @@ class ItemStatistics:
         """By group; NaN where it is not defined."""
         nulls = self.nulls(len(records))
         rows = (records - nulls).astype(np.float64)
+        if self._faded is not None:
+            rows, nulls = self._faded[: len(records)].T
         if statistic in ("rows", "nulls"):
             return Interval.exact(rows if statistic == "rows" else nulls.astype(np.float64))
         if is_quantile(statistic):
@@ -133,20 +152,27 @@ class ItemStatistics:
         if statistic not in ("self_join", "gini"):
             return self.moments.moment(int(statistic[1:]))
         self_join = self.moments.self_join().within(
-            *((0, np.inf) if self._has_weights else (rows, rows**2))
+            *((0, np.inf) if self._has_weights else (rows * self.moments.is_whole, rows**2))
         )
         if statistic == "self_join":
             return self_join
-        estimate, upper, lower = (1 - each / np.where(rows, rows**2, np.nan) for each in self_join)
+        estimate, upper, lower = (
+            1 - each / np.where(rows**2, rows**2, np.nan) for each in self_join
+        )
         return Interval(estimate, lower, upper)
 
     def to_state(self, groups: int) -> list[Any]:
         nulls = self.nulls(groups)
         parts = (part.to_state() if part else 0 for part in (self.moments, self.histograms))
-        return [nulls if nulls.any() else 0, *parts]
+        faded = [] if self._faded is None else [self._faded[:groups].reshape(-1)]
+        return [nulls if nulls.any() else 0, *parts, *faded]
 
     def restore(self, state: list[Any], records: Array) -> None:
-        nulls, moments, histograms = state
+        nulls, moments, histograms, *faded = state
+        if faded:
+            self._fade()[: len(records)] = checked_counts(faded[0], 2 * len(records), 0).reshape(
+                -1, 2
+            )
         if isinstance(nulls, np.ndarray):
             self._nulls = checked(nulls, np.int64, len(records), 0, records)
         if self.moments:
@@ -154,6 +180,13 @@ class ItemStatistics:
         self.histograms = self.histograms if histograms else None
         if self.histograms:
             self.histograms.restore(histograms)
+
+    def _fade(self) -> Array:
+        if self._faded is None:
+            self._faded = np.zeros((len(self._nulls), 2))
+            if self.moments:
+                self.moments.is_whole = False
+        return self._faded
 
     def _add_numbers(
         self, columns: list[pa.Array], groups: Array | None, weights: Array | None

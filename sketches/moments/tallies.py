@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from motherlode.sketches import buffers
-from motherlode.sketches.encoding import checked, require
+from motherlode.sketches.encoding import checked, checked_counts, require
 from motherlode.sketches.hashing import GOLDEN
 from motherlode.sketches.kernel import U64, Array, inline, kernel, prefetch
 from motherlode.sketches.keys import count_rows
@@ -36,7 +36,7 @@ class Tallies:
 
     def __init__(self, has_counts: bool) -> None:
         self.words, self.sizes = np.zeros(0, U64), np.zeros(1, np.int64)
-        self.counts = np.zeros(0, np.int64) if has_counts else None
+        self.counts: Array | None = np.zeros(0, np.int64) if has_counts else None
         self._log: list[Words] = []
         self._logged, self._groups, self._is_sorted = 0, 1, True
 
@@ -45,14 +45,26 @@ class Tallies:
         """Whether the log is long enough to pay for settling."""
         return self._logged >= max(_SHORTEST_LOG, (len(self.words) + self._groups) // 2)
 
+    @property
+    def is_whole(self) -> bool:
+        return self.counts is None or self.counts.dtype == np.int64
+
     def fit(self, groups: int) -> None:
         self._groups = groups
 
     def add(self, rows: Words) -> None:
         """The arrays are kept, so the caller must not write to them again."""
+        if self.is_whole and rows.counts is not None and rows.counts.dtype == np.float64:
+            self.scale(1.0)
         if len(rows.words):
             self._log.append(rows)
             self._logged += len(rows.words)
+
+    def scale(self, factor: float) -> None:
+        """The counts are floats from here on."""
+        if self.counts is not None:
+            self.settle()
+            self.counts = self.counts * factor
 
     def settle(self) -> None:
         if len(self.sizes) != self._groups:
@@ -64,7 +76,7 @@ class Tallies:
             count_rows(room, rows.groups, len(rows.words))
         cursors = np.cumsum(room) - room
         words = np.empty(len(self.words) + self._logged, U64)
-        counts = None if self.counts is None else np.empty(len(words), np.int64)
+        counts = None if self.counts is None else np.empty(len(words), self.counts.dtype)
         _spread(self.words, self.counts, self.sizes, cursors, words, counts)
         self.words, self.counts = words, counts
         while self._log:
@@ -133,7 +145,7 @@ class Tallies:
                 Words(
                     words,
                     owners,
-                    checked(counts[0], np.int64, len(words), least_count) if has_counts else None,
+                    checked_counts(counts[0], len(words), least_count) if has_counts else None,
                 )
             )
 

@@ -13,6 +13,7 @@ from motherlode import sketches
 from motherlode.sketches import (
     AssociationRules,
     DistinctCount,
+    Fading,
     FrequentItems,
     FrequentItemsets,
     MorrisCounter,
@@ -20,6 +21,8 @@ from motherlode.sketches import (
     Profile,
     SelfJoin,
     Summary,
+    Trends,
+    Windowed,
     encoding,
 )
 from motherlode.sketches.coverage import Covered
@@ -37,6 +40,14 @@ BLANKS = {
     "profile": Profile(["text", "price", "time", ["key", "number"]], error=0.1),
     "itemsets": FrequentItemsets(0.1, item=["change", "key"], memory=500_000),
     "rules": AssociationRules(0.1, item=["change", "key"], method="lossy"),
+    "windowed": Windowed(FrequentItems(0.2, item="text", by="key"), 5000),
+    "sliding": Windowed(
+        DistinctCount(0.1, item="text"), "1h", slide="30m", time="time", timezone="Asia/Tokyo"
+    ),
+    "trends": Trends(FrequentItems(0.05, item="number"), 2500),
+    "fading": Fading(
+        Profile(["price"], statistics=["rows", "f3", "p50"], error=0.1), "1h", time="time"
+    ),
     "morris": MorrisCounter(),
     "per-key": PerKey(FrequentItems(0.05, item="number"), by="key"),
 }
@@ -60,6 +71,10 @@ def rows():
     )
 
 
+def lines_of(summary):
+    return [json.dumps(row, default=str) for row in summary.result().to_pylist()]
+
+
 def test_every_kind_has_a_fixture():
     kinds = {Summary.from_bytes(path.read_bytes()).kind for path in FIXTURES}
     public = [getattr(sketches, name) for name in sketches.__all__]
@@ -73,6 +88,7 @@ def test_a_fixture_gives_the_answer_it_gave_and_merges_with_new_data(path):
     assert stored.result().to_pylist() == [
         {name: pytest.approx(value) for name, value in row.items()} for row in expected
     ]
+    assert list(map(json.loads, lines_of(stored))) == list(map(pytest.approx, expected))
     assert stored.covers == (Covered("rows", ("mark",), ("start",)),)
     twice = stored.merge(stored.empty().update(rows())).result().to_pylist()
     # The same items again add no distinct one, as long as they still hash as they did.
@@ -91,5 +107,5 @@ if __name__ == "__main__":
             summary.covers = [Covered("rows", ["mark"], ["start"])]
             path.parent.mkdir(exist_ok=True)
             path.write_bytes(summary.to_bytes())
-            lines = ",\n".join(map(json.dumps, summary.result().to_pylist()))
+            lines = ",\n".join(lines_of(summary))
             path.with_suffix(".json").write_text(f"[\n{lines}\n]\n")

@@ -1,0 +1,1 @@
+"""The models of time, around any summary: windows and forgetting."""
