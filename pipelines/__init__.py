@@ -13,10 +13,26 @@ from motherlode.pipelines.jobs.spectrum import spectrum
 from motherlode.pipelines.jobs.strip import strip
 from motherlode.pipelines.jobs.surprise import surprise
 from motherlode.pipelines.jobs.templates import templates
+from motherlode.pipelines.jobs.trends import trends
 
-JOBS = [frequent, profile, overlap, merge, show, repeats, spectrum, templates, strip, ngrams]
-JOBS += [complexity, peculiar, surprise]
-JOBS += [itemsets, rules]
+JOBS = [
+    frequent,
+    profile,
+    overlap,
+    trends,
+    itemsets,
+    rules,
+    merge,
+    show,
+    repeats,
+    spectrum,
+    templates,
+    strip,
+    ngrams,
+    complexity,
+    peculiar,
+    surprise,
+]
 
 __all__ = [
     "JOBS",
@@ -35,4 +51,5 @@ __all__ = [
     "strip",
     "surprise",
     "templates",
+    "trends",
 ]

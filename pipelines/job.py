@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
     from motherlode.pipelines.progress import Progress
     from motherlode.pipelines.run import Run
+    from motherlode.pipelines.screen import Screen
 
 OptionsT = TypeVar("OptionsT", bound=Options)
 LOG = logging.getLogger("motherlode")
@@ -30,6 +31,7 @@ class Answer:
     labels: int = 0  # how many of the first columns name things, rather than measure them
     for_people: Callable[[pa.Table], pa.Table] | None = None  # the terminal's table, from `rows`
     is_written: bool = False  # the job wrote `--output` itself, and `rows` only describe it
+    is_shown: bool = False  # a live run has given out its rows as it went
 
 
 class Job:
@@ -59,7 +61,11 @@ class Job:
         return answer.rows
 
     def run(
-        self, sides: Sequence[Any], options: Options, progress: Progress | None = None
+        self,
+        sides: Sequence[Any],
+        options: Options,
+        progress: Progress | None = None,
+        screen: Screen | None = None,
     ) -> Answer:
         """A side is a path, a list of paths or a table. Most jobs have one."""
         from motherlode.pipelines.run import Run
@@ -73,7 +79,7 @@ class Job:
             raise InputError(
                 f"{self.name} takes {counted(len(self.inputs), 'input')}, not {len(sides)}; {advice}"
             )
-        with Run(sides[0], options, progress, sides[1:]) as run:
+        with Run(sides[0], options, progress, sides[1:], self.name, screen) as run:
             return run.commit(self._body(options, run))
 
 

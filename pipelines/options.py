@@ -157,7 +157,7 @@ class Options:
 
     def __post_init__(self) -> None:
         for name in self.unused:
-            if getattr(self, name) != getattr(Options, name):
+            if getattr(self, name) != getattr(type(self), name):
                 raise InputError(f"this job has no option {flag_name(name)}")
         for name, declared, _ in declared_options(type(self)):
             if (value := getattr(self, name)) is not None:

@@ -31,6 +31,10 @@ class Progress(logging.Handler):
 
     def __exit__(self, *error: object) -> None:
         self._compiling.removeHandler(self)
+        self.hide()
+
+    def hide(self) -> None:
+        """For good, as in a run that has no end."""
         self._timer.cancel()
         with self._state:
             self._is_over = True

@@ -1,11 +1,11 @@
 """One run of a job: its inputs, its engine and its outputs."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pyarrow as pa
 
@@ -13,17 +13,31 @@ from motherlode.pipelines.job import Answer, counted
 from motherlode.pipelines.options import Options, byte_size
 from motherlode.pipelines.progress import Progress
 from motherlode.pipelines.readers.bad_records import BadRecords
-from motherlode.pipelines.readers.files import File, find_files
+from motherlode.pipelines.readers.files import File, expand, find_files
 from motherlode.pipelines.readers.layout import Hints, loosely
 from motherlode.pipelines.readers.reader import Reader
-from motherlode.pipelines.readers.source import Source
+from motherlode.pipelines.readers.source import Source, Split
+from motherlode.pipelines.readers.time_column import TimeColumn
 from motherlode.pipelines.readers.where import Condition
+from motherlode.pipelines.screen import Screen
+from motherlode.pipelines.stream_options import LiveOptions
 from motherlode.pipelines.writers.atomic import atomic_file, check_writable
 from motherlode.pipelines.writers.output import check_output, write_output
 from motherlode.sketches import items
 from motherlode.sketches.errors import InputError
 from motherlode.transforms.dataflow import Engine, Flow
 from motherlode.transforms.engines import start_engine
+
+if TYPE_CHECKING:
+    from motherlode.pipelines.live.continuation import Continuation
+
+
+class Wanted(NamedTuple):
+    """What a job reads: columns as they are written, as numbers, and as times."""
+
+    columns: Sequence[str]
+    weights: Sequence[str] = ()
+    time: TimeColumn | None = None
 
 
 class Run(ExitStack):
@@ -35,29 +49,58 @@ class Run(ExitStack):
         options: Options,
         progress: Progress | None = None,
         others: Sequence[Any] = (),
+        job: str = "",
+        screen: Screen | None = None,
     ) -> None:
         super().__init__()
         self.options, self.progress = options, progress
+        self.screen = screen or Screen(bool(options.output))
         self.conditions = tuple(map(Condition.parse, options.where))
+        self.streamed: tuple[int, str] | None = None  # a live run's records and finding
+        self.is_written = False  # whether `--output` has been seen to
         self._taken: set[str] = set()  # real paths that no output may replace
-        self.given, self.inputs = inputs, self.find(inputs)
-        self.other_inputs = list(map(self.find, others))
-        self._files: dict[str, bytes] = {}  # to write on commit
+        self._on_commit: list[Callable[[], object]] = []
         self._notes: list[str] = []
-        if options.output:
-            check_output(options.output, self._taken)
-            self._taken.add(os.path.realpath(options.output))
-        if options.bad_records:
-            self.claim(options.bad_records)
+        self._said = set[str]()
+        with ExitStack() as undone:
+            undone.push(self)
+            self.continuation = self._continuation(job, _paths(inputs))
+            self.given, self.inputs = inputs, [] if self.is_live else self.find(inputs)
+            self.other_inputs = list(map(self.find, others))
+            self._check_outputs()
+            undone.pop_all()
+
+    @property
+    def is_live(self) -> bool:
+        return bool(self.continuation and self.continuation.is_live)
+
+    @property
+    def is_timed(self) -> bool:
+        """Whether the job has windows, a half-life, a state or live input."""
+        spans = (getattr(self.options, name, None) for name in ("window", "half_life", "state"))
+        return self.is_live or any(spans)
+
+    @property
+    def stored(self) -> Any:
+        """The summary in `--state`, if an earlier run left one."""
+        return self.continuation and self.continuation.state and self.continuation.state.summary
+
+    def say(self, note: str) -> None:
+        """A note that cannot wait for the end. It is not said twice running."""
+        if note not in self._said:
+            self._said = {note}
+            self.screen.note(note)
+
+    def note(self, note: str) -> None:
+        self._notes.append(note)
 
     def find(self, inputs: Any) -> list[File] | pa.Table:
         """The files that paths name, or a caller's table."""
-        paths = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
-        if not (
-            isinstance(paths, list | tuple) and all(isinstance(p, str | os.PathLike) for p in paths)
-        ):
+        if (paths := _paths(inputs)) is None:
             return items.as_table(inputs)
-        files = find_files(map(os.fspath, paths))
+        files = find_files(paths)
+        if self.continuation and self.continuation.state:
+            files = self.continuation.others(files)
         self._taken |= {os.path.realpath(file.path) for file in files}
         if self.options.engine != "local":
             refuse_pipes(
@@ -76,7 +119,15 @@ class Run(ExitStack):
         self._taken.add(os.path.realpath(path))
 
     def write_on_commit(self, path: str, content: bytes) -> None:
-        self._files[path] = content
+        def write() -> None:
+            with atomic_file(path) as sink:
+                sink.write(content)
+
+        self.call_on_commit(write)
+
+    def call_on_commit(self, action: Callable[[], object]) -> None:
+        """After the output is written, so that a run that failed can be repeated."""
+        self._on_commit.append(action)
 
     @cached_property
     def engine(self) -> Engine:
@@ -88,9 +139,9 @@ class Run(ExitStack):
 
     @cached_property
     def bad_records(self) -> BadRecords | None:
-        if not self.options.bad_records:
+        if self.is_live or not self.options.bad_records:
             return None
-        bad_records = BadRecords(self.options.bad_records)
+        bad_records = BadRecords(self.options.bad_records, adds=bool(self.stored))
         self.callback(bad_records.close)
         return bad_records
 
@@ -104,15 +155,20 @@ class Run(ExitStack):
     ) -> Source:
         """The inputs, opened for a job that will ask for these columns."""
         options, tested = self.options, [condition.column for condition in self.conditions]
+        time = getattr(options, "time", None)
         hints = Hints(
             format or options.format,
             options.encoding,
             options.delimiter,
             tuple(options.names),
             tuple(options.null),
-            (*wanted, *tested),
+            (*wanted, *tested, *filter(None, [time])),
             wants_all,
         )
+        if self.continuation and self.continuation.feed:
+            self.continuation.feed.hints = hints
+        if self.continuation and self.is_live and inputs is None:
+            inputs = self.continuation.sample()
         source = Source(self.inputs if inputs is None else inputs, hints)
         self._notes += filter(None, [source.first.note])
         return source
@@ -123,18 +179,20 @@ class Run(ExitStack):
         columns: Sequence[str],
         weights: Sequence[str] = (),
         is_filtered: bool = True,
+        time: TimeColumn | None = None,
     ) -> Reader:
         """How to read `columns` as they are written, and `weights` as numbers."""
         needed, conditions = (
             list(dict.fromkeys([*columns, *weights])),
             self.conditions * is_filtered,
         )
-        schema = source.schema(list(dict.fromkeys(needed + [c.column for c in conditions])))
+        tested = [condition.column for condition in conditions]
+        schema = source.schema(list(dict.fromkeys([*needed, *tested, *(time[:1] if time else ())])))
         first = source.first
         is_checked = (
             first.has_fixed_columns and not self.options.mixed_columns and len(source.files) > 1
         )
-        shows_progress = self.progress and self.options.engine == "local"
+        shows_progress = self.progress and self.options.engine == "local" and not self.is_live
         if self.progress and shows_progress:
             self.progress.expect(source.stored_bytes)
         return Reader(
@@ -148,27 +206,84 @@ class Run(ExitStack):
             tuple(columns),
             self.bad_records,
             self.progress.advance if self.progress and shows_progress else None,
+            time,
         )
 
+    def splits(self, source: Source, reader: Reader) -> list[Split]:
+        """Of all the input, or with `--state` of what is new."""
+        feed: Any = self.continuation and self.continuation.feed
+        if not feed:
+            return source.splits(reader.schema.names, self.engine.workers)
+        feed.check = reader.check
+        splits = feed.splits(source.split_size(self.engine.workers))
+        self._notes += feed.loose_ends()
+        return splits
+
     def read(
-        self, source: Source, columns: Sequence[str], weights: Sequence[str] = ()
+        self,
+        source: Source,
+        columns: Sequence[str],
+        weights: Sequence[str] = (),
+        time: TimeColumn | None = None,
+        first_row: int | None = None,
     ) -> Flow[pa.RecordBatch]:
-        """The rows that `--where` keeps. There is always a batch, so that types are known."""
-        reader = self.reader(source, columns, weights)
-        splits = source.splits(reader.schema.names, self.engine.workers)
-        return self.engine.spread(splits).map(reader.pieces).map(reader.batches)
+        """The rows that `--where` keeps. There is always a batch, so that types are known.
+
+        From a `first_row` on, they are numbered in the order of the input.
+        """
+        reader = self.reader(source, columns, weights, time=time)
+        pieces = self.engine.spread(self.splits(source, reader)).map(reader.pieces)
+        if first_row is None:
+            return pieces.map(reader.batches)
+        return self.engine.numbered(pieces.map(reader.placed), first_row)
 
     def commit(self, answer: Answer) -> Answer:
         if self.bad_records and (count := self.bad_records.commit()):
             self._notes.append(
                 f"{counted(count, 'unreadable record')} set aside in {self.options.bad_records}"
             )
-        if self.options.output and not answer.is_written:
+        if self.streamed:
+            records, finding = self.streamed
+            answer = replace(answer, records=records, finding=finding, is_shown=True)
+        if self.options.output and not (answer.is_written or self.is_written):
             write_output(answer.rows, self.options.output)
-        for path, content in self._files.items():  # last, so that a run that failed can be repeated
-            with atomic_file(path) as sink:
-                sink.write(content)
+        for action in self._on_commit:
+            action()
         return replace(answer, notes=[*answer.notes, *dict.fromkeys(self._notes)])
+
+    def _continuation(self, job: str, paths: list[str] | None) -> "Continuation | None":
+        options = self.options
+        if not (isinstance(options, LiveOptions) and options.may_go_on(paths or ())):
+            return None
+        from motherlode.pipelines.live.continuation import Continuation
+
+        continuation = self.enter_context(Continuation(job, paths, options, self.say))
+        if continuation.is_live:
+            self._taken |= {
+                os.path.realpath(name)
+                for path in continuation.paths
+                for name in expand(path)
+                if not os.path.isdir(path)
+            }
+            if self.progress:
+                self.progress.hide()
+        return continuation
+
+    def _check_outputs(self) -> None:
+        if self.options.output:
+            check_output(self.options.output, self._taken)
+            self._taken.add(os.path.realpath(self.options.output))
+        if self.options.bad_records:
+            self.claim(self.options.bad_records)
+
+
+def _paths(inputs: Any) -> list[str] | None:
+    """None for a table."""
+    paths = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
+    are_paths = isinstance(paths, list | tuple) and all(
+        isinstance(p, str | os.PathLike) for p in paths
+    )
+    return [str(os.fspath(path)) for path in paths] if are_paths else None
 
 
 def refuse_pipes(inputs: list[File] | pa.Table, reason: str) -> None:

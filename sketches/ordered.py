@@ -1,7 +1,7 @@
 """Summaries that depend on the order of records, and may answer for each as it comes."""
 
 from abc import abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -91,6 +91,12 @@ def with_numbers(batch: pa.RecordBatch, first: int) -> pa.RecordBatch:
     if RECORD_NUMBER in batch.schema.names:
         return batch
     return batch.append_column(RECORD_NUMBER, pa.array(np.arange(first, first + len(batch))))
+
+
+def numbered(batches: Iterable[pa.RecordBatch], first: int) -> Iterator[pa.RecordBatch]:
+    for batch in batches:
+        yield with_numbers(batch, first)
+        first += len(batch)
 
 
 def joined_rows(parts: Iterable[pa.RecordBatch | pa.Table]) -> pa.Table:

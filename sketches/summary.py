@@ -129,10 +129,13 @@ class Summary(ABC):
     def copy(self) -> Self:
         return self.from_bytes(self.to_bytes())
 
-    def to_bytes(self) -> bytes:
+    def to_bytes(self, **beside: Any) -> bytes:
+        """Whatever is stored `beside` the summary, opening it passes over."""
         given = {name: value for name, value in self.parameters.items() if value is not None}
         content = {"kind": self.kind, "parameters": given, "state": self._state()}
-        return encoding.encode(content | ({"covers": sorted(self.covers)} if self.covers else {}))
+        return encoding.encode(
+            beside | content | ({"covers": sorted(self.covers)} if self.covers else {})
+        )
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:

@@ -90,11 +90,21 @@ def not_a_time(name: str, value: object) -> str:
 
 def date_order_of(column: pa.Array) -> str | None:
     """Whether the day or the month comes first, if a date like 19/04/2024 shows that."""
-    if items.kept_type(column.type) != pa.string():
-        return None
-    found = pc.extract_regex(column.cast(pa.string()), r"^\s*(?P<a>\d\d?)[-/](?P<b>\d\d?)[-/]\d")
-    is_day = [(pc.max(part.cast(pa.int64())).as_py() or 0) > 12 for part in found.flatten()]
+    is_day = [bool((part > 12).any()) for part in _first_numbers(column)]
     return DATE_ORDERS[is_day.index(True)] if sum(is_day) == 1 else None
+
+
+def first_ambiguous(column: pa.Array) -> Array | None:
+    """The first row, as an array of one, with a date that can be read two ways."""
+    first, second = _first_numbers(column)
+    rows = np.flatnonzero((first > 0) & (np.maximum(first, second) <= 12))
+    return rows[:1] if len(rows) else None
+
+
+def _first_numbers(text: pa.Array) -> list[Array]:
+    """Of dates like 03/04/2024; zeros for any other text."""
+    found = pc.extract_regex(text.cast(pa.string()), r"^\s*(?P<a>\d\d?)[-/](?P<b>\d\d?)[-/]\d")
+    return [buffers.values(part.cast(pa.int64()).fill_null(0)) for part in found.flatten()]
 
 
 def time_zone(name: str) -> str:

@@ -7,14 +7,17 @@ again rather than holding them. Steps and their elements must pickle, and steps 
 
 from __future__ import annotations
 
+import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 if TYPE_CHECKING:
+    import pyarrow as pa
+
     from motherlode.sketches.summary import Summary
-    from motherlode.transforms.scan import Ordered, Placed, Scan
+    from motherlode.transforms.scan import Ordered, Scan
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -27,6 +30,13 @@ KEY_PARTS = 16  # how many workers of a cluster may merge a summary that has key
 class Step(NamedTuple):
     function: Callable[..., Iterable[Any]]
     sides: tuple[Any, ...] = ()  # flows in a plan; lists of their elements on a worker
+
+
+class Placed(NamedTuple):
+    """A batch that knows where it stands among the others, such as by split and block."""
+
+    place: tuple[int, ...]
+    batch: pa.RecordBatch
 
 
 def run_steps(steps: Sequence[Step], element: Any) -> Iterator[Any]:
@@ -117,6 +127,18 @@ class Engine(ABC):
     def regroup(
         self, flows: Sequence[Flow[Any]], function: Callable[..., Iterable[U]]
     ) -> Flow[U]: ...
+
+    def numbered(self, flow: Flow[Placed], first: int) -> Flow[pa.RecordBatch]:
+        """The batches, with record numbers in the order of their places. One pass counts them."""
+        from motherlode.sketches.ordered import with_numbers
+
+        def firsts(lengths: list[tuple[Any, int]]) -> list[dict[Any, int]]:
+            # An empty batch may share its place with the next.
+            places, counts = zip(*sorted(lengths), strict=True)
+            return [dict(zip(places, itertools.accumulate(counts, initial=first), strict=False))]
+
+        known = flow.map(lambda each: [(each.place, len(each.batch))]).gather(firsts)
+        return flow.map(lambda each, at: [with_numbers(each.batch, at[0][each.place])], known)
 
     def scan(self, flow: Flow[Placed], scan: Scan) -> Flow[Any]:
         return scan.regrouped(flow)

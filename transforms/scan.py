@@ -3,29 +3,22 @@
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from motherlode.sketches import items
 from motherlode.sketches.errors import InputError
-from motherlode.sketches.ordered import RECORD_NUMBER, OrderedSummary, with_numbers
+from motherlode.sketches.ordered import RECORD_NUMBER, OrderedSummary, numbered, with_numbers
 from motherlode.sketches.per_key import PerKey
-from motherlode.sketches.times import parse_times
-from motherlode.transforms.dataflow import KEY_PARTS, Flow
+from motherlode.sketches.times import RECORD_TIME, parse_times
+from motherlode.transforms.dataflow import KEY_PARTS, Flow, Placed
 from motherlode.transforms.local.spill import Spill
 from motherlode.transforms.partition import partition_rows
 from motherlode.transforms.sorting import sorted_by
 
 Ordered = OrderedSummary | PerKey
-
-
-class Placed(NamedTuple):
-    """A batch that knows where it stands among the others, such as by split and block."""
-
-    place: tuple[int, ...]
-    batch: pa.RecordBatch
 
 
 @dataclass(frozen=True)
@@ -37,17 +30,11 @@ class Scan:
 
     def run(self, batches: Iterable[pa.RecordBatch]) -> Iterator[Placed | Ordered]:
         """Scan all the batches, which come in the input's order."""
-        yield from self._advance(0, self.start.copy(), self._numbered(batches))
+        yield from self._advance(0, self.start.copy(), numbered(batches, self.first_row))
 
     def regrouped(self, flow: Flow[Placed]) -> Flow[Placed | Ordered]:
         """Each part of the keys on one worker, which puts its share of each batch back in order."""
         return flow.map(self._deal).regroup(self._run_part)
-
-    def _numbered(self, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        first = self.first_row
-        for batch in batches:
-            yield with_numbers(batch, first)
-            first += len(batch)
 
     def _deal(self, placed: Placed) -> Iterator[tuple[int, Any]]:
         """Every part hears of every batch's length, so it can number its records in one pass."""
@@ -101,11 +88,17 @@ def timed(batch: pa.RecordBatch, time: str) -> pa.RecordBatch:
     if times.null_count:
         row = pc.index(times.is_null(), True).as_py()
         held = f"holds {str(written[row])[:60]!r}" if written[row].is_valid else "is null"
-        numbered = RECORD_NUMBER in batch.schema.names
-        where = f"row {batch[RECORD_NUMBER][row]}: " if numbered else ""
+        is_numbered = RECORD_NUMBER in batch.schema.names
+        where = f"row {batch[RECORD_NUMBER][row]}: " if is_numbered else ""
         raise InputError(f'{where}"{time}" {held}, but each record needs a time')
     at = batch.schema.get_field_index(time)
     return batch.append_column(time, times) if at < 0 else batch.set_column(at, time, times)
+
+
+def with_instants(batch: pa.RecordBatch, time: str) -> pa.RecordBatch:
+    """A batch that brings its times already parsed, with them in its time column."""
+    spent = [name for name in (RECORD_TIME, time) if name in batch.schema.names]
+    return batch.drop_columns(spent).append_column(time, batch[RECORD_TIME])
 
 
 def for_summary(batch: pa.RecordBatch, summary: Ordered, time: str | None) -> pa.RecordBatch:

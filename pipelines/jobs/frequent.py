@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from motherlode.pipelines.job import Answer, counted, job
-from motherlode.pipelines.jobs.stream import StreamOptions, summarize
+from motherlode.pipelines.jobs.stream import omission_notes, summarize
 from motherlode.pipelines.options import (
     Names,
     column_names,
@@ -14,6 +14,7 @@ from motherlode.pipelines.options import (
     option,
     share,
 )
+from motherlode.pipelines.stream_options import TimedOptions
 
 if TYPE_CHECKING:
     from motherlode.pipelines.run import Run
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(kw_only=True)
-class FrequentOptions(StreamOptions):
+class FrequentOptions(TimedOptions):
     item: Names = option(
         (), "the column, or several for a tuple", "A,B,C", column_names, repeats=True
     )
@@ -53,24 +54,33 @@ def frequent(options: FrequentOptions, run: Run) -> Answer:
     examples:
       motherlode frequent conn.log.gz --item service,id.orig_h,id.resp_h --support 0.001 --exact
       motherlode frequent access.log --item path --where status=404 --top 10
+      motherlode frequent conn.log --item id.orig_h --top 5 --window 5m --follow
     """
+    from motherlode.pipelines.event_time import time_name
     from motherlode.pipelines.run import refuse_pipes
     from motherlode.sketches import FrequentItems
     from motherlode.transforms.plans.frequent import refinement
 
-    if options.exact:
+    counts_all = options.exact and run.is_timed  # there is no second pass over time
+    if options.exact and not counts_all:
         refuse_pipes(run.inputs, "--exact may read its input twice")
     source = run.open([*options.item, *options.by, *options.weight])
     summary = FrequentItems(
         options.support,
         top=options.top,
         error=options.error,
-        method=options.method,
-        item=source.item_columns(options.item, [*options.by, *options.weight]),
+        method="full" if counts_all else options.method,
+        item=source.item_columns(
+            options.item, [*options.by, *options.weight, time_name(run, source) or ""]
+        ),
         weight=options.weight,
         by=options.by,
         seed=options.seed,
     )
+    if run.is_timed:
+        from motherlode.pipelines.jobs.timed import over_time
+
+        return over_time(run, source, summary, answer_of, summary.weight)
     batches = run.read(source, summary.by + summary.item, summary.weight)
     refine = refinement(batches, summary, options.exact)
     return answer_of(
@@ -78,7 +88,7 @@ def frequent(options: FrequentOptions, run: Run) -> Answer:
     )
 
 
-def answer_of(summary: FrequentItems, can_settle: bool) -> Answer:
+def answer_of(summary: FrequentItems, can_settle: bool = False) -> Answer:
     import pyarrow.compute as pc
 
     from motherlode.pipelines.writers.terminal import quantity
@@ -99,9 +109,5 @@ def answer_of(summary: FrequentItems, can_settle: bool) -> Answer:
         finding += f"; not every rank is certain{advice}"
     elif len(rows):
         finding += "; every count is exact"
-    notes = (
-        [f"{counted(summary.nulls, 'record')} with a null item left out"] if summary.nulls else []
-    )
-    if summary.null_weights:
-        notes.append(f"{counted(summary.null_weights, 'null weight')} added nothing")
+    notes = omission_notes(summary.omissions)
     return Answer(rows, summary.records, finding, notes, labels=len(summary.by + summary.item))

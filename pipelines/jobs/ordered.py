@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -9,7 +10,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
     from motherlode.pipelines.readers.source import Source
-    from motherlode.pipelines.run import Run
+    from motherlode.pipelines.run import Run, Wanted
 
 
 class Scanned(NamedTuple):
@@ -30,27 +31,64 @@ def scan_input(
 
     With `by`, each key gets a blank one, unless the summary has its keys already. `row` counts
     from 0 the records that `--where` keeps, in the input's order.
-    """
-    from motherlode.pipelines.options import byte_size
-    from motherlode.pipelines.saved import coverage
-    from motherlode.pipelines.writers.spool import spooled
-    from motherlode.sketches.ordered import ROW
-    from motherlode.sketches.per_key import per_key
-    from motherlode.transforms.scan import Placed
-    from motherlode.transforms.sorting import sorted_by
 
-    start = per_key(summary, by)
+    If the job's options are `LiveOptions`, it goes on from `--state`, and on live input the rows
+    are given out as they come, rather than returned.
+    """
+    from motherlode.pipelines.event_time import time_column
+    from motherlode.pipelines.jobs.timed import keep
+    from motherlode.pipelines.run import Wanted
+    from motherlode.sketches.per_key import per_key
+
+    start = run.stored or per_key(summary, by)
     if save:
         run.claim(save)
-    columns = start.reads or [*start.by, *source.plain_columns()]
-    reader = run.reader(source, [*columns, *filter(None, [time])])
-    splits = source.splits(reader.schema.names, run.engine.workers)
-    placed = (
-        run.engine.spread(splits)
-        .map(reader.pieces)
-        .map(lambda piece: (Placed(piece.order, batch) for batch in reader.batches(piece)))
+    wanted = Wanted(
+        start.reads or [*start.by, *source.plain_columns()], (), time_column(run, source, time)
     )
-    elements, parts = placed.scan(start, time).collect(), []
+    scanned = (_scan_live if run.is_live else _scan_bounded)(run, source, start, wanted)
+    keep(run, source, scanned.summary, wanted.time, save)
+    return scanned
+
+
+def _scan_live(run: Run, source: Source, start: Any, wanted: Wanted) -> Scanned:
+    from motherlode.pipelines.job import Answer
+    from motherlode.pipelines.live.loop import Loop
+    from motherlode.sketches.windows.spans import Span
+    from motherlode.transforms.live.ordered import LiveScan
+
+    options: Any = run.options
+    lateness, summary = Span.parse(getattr(options, "lateness", "0s"), least=0), start.copy()
+    follows = run.continuation and run.continuation.follows
+    if wanted.time and lateness.amount and follows:
+        run.say(f"a record waits {lateness} for older ones; --lateness shortens that")
+    live = LiveScan(
+        summary, wanted.time and wanted.time.name, lateness, goes_on=bool(options.state and follows)
+    )
+    layout = Answer(
+        start.empty().advance(source.schema(wanted.columns).empty_table()),
+        0,
+        "",
+        labels=len(start.by) + 1,
+    )
+    rows = Loop(run, source, wanted, live, layout).run()
+    return Scanned(rows if rows.num_columns else layout.rows, summary)
+
+
+def _scan_bounded(run: Run, source: Source, start: Any, wanted: Wanted) -> Scanned:
+    from motherlode.pipelines.options import byte_size
+    from motherlode.pipelines.writers.spool import spooled
+    from motherlode.sketches.ordered import ROW
+    from motherlode.transforms.dataflow import Placed
+    from motherlode.transforms.scan import with_instants
+    from motherlode.transforms.sorting import sorted_by
+
+    time = wanted.time and wanted.time.name
+    reader = run.reader(source, wanted.columns, time=wanted.time)
+    placed = run.engine.spread(run.splits(source, reader)).map(reader.pieces).map(reader.placed)
+    if time:
+        placed = placed.map(lambda each: [each._replace(batch=with_instants(each.batch, time))])
+    elements, parts = placed.scan(start, time, start.records if run.stored else 0).collect(), []
 
     def produced() -> Iterator[Placed]:
         for element in elements:
@@ -67,7 +105,22 @@ def scan_input(
     whole, *others = parts
     for part in others:
         whole.join(part)
-    if save:
-        whole.covers = (*start.covers, *coverage(run.inputs, source.hints))
-        run.write_on_commit(save, whole.to_bytes())
+    if run.continuation and run.continuation.state and run.options.output:
+        _add_to_output(run, rows, has_news=whole.records > start.records)
     return Scanned(rows, whole)
+
+
+def _add_to_output(run: Run, rows: pa.Table, has_news: bool) -> None:
+    """The rows of earlier runs cannot be made again. So a folder gains a part, and a run that
+    found nothing new leaves a file as it is."""
+    from motherlode.pipelines.live.outlet import Parts
+    from motherlode.pipelines.writers.output import is_folder
+
+    assert run.continuation and run.options.output
+    output, kept = run.options.output, run.continuation.kept
+    if is_folder(output) and has_news:
+        kept["parts"] = (
+            kept.get("parts", 0) + 1
+        )  # this one may be there, from a run that was killed
+        Parts(output, kept["parts"]).write(kept["parts"] - 1, rows)
+    run.is_written = is_folder(output) or (os.path.exists(output) and not has_news)

@@ -8,8 +8,9 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from motherlode.pipelines.job import Answer, counted, job
-from motherlode.pipelines.jobs.stream import StreamOptions, empty_is_null, summarize
+from motherlode.pipelines.jobs.stream import empty_is_null, summarize
 from motherlode.pipelines.options import Names, column_names, count, option, share
+from motherlode.pipelines.stream_options import TimedOptions
 
 if TYPE_CHECKING:
     from motherlode.pipelines.run import Run
@@ -25,7 +26,7 @@ def _moments(value: Any) -> tuple[int, ...]:
 
 
 @dataclass(kw_only=True)
-class ProfileOptions(StreamOptions):
+class ProfileOptions(TimedOptions):
     item: str | Sequence[Names] = option(
         (),
         "a column, or several for a tuple; repeatable (default: each column)",
@@ -64,6 +65,7 @@ def profile(options: ProfileOptions, run: Run) -> Answer:
     import pyarrow as pa
     import pyarrow.compute as pc
 
+    from motherlode.pipelines.event_time import time_name
     from motherlode.sketches import Profile
     from motherlode.sketches.moments.statistics import STATISTICS, is_quantile
 
@@ -72,20 +74,33 @@ def profile(options: ProfileOptions, run: Run) -> Answer:
         [*(name for each in named for name in each), *options.by], wants_all=not named
     )
     keys = {source.first.spelling(name) for name in options.by if source.first.columns}
-    others = [name for name in source.plain_columns() if name not in keys]
+    time = (time_name(run, source) or "").casefold()
+    others = [
+        name for name in source.plain_columns() if name not in keys and name.casefold() != time
+    ]
     classic = {1: "rows", 2: "self_join"}
     moments = [classic.get(k, f"f{k}") for k in _moments(options.moment)]
+    statistics = [name.lower() for name in (*(options.statistic or STATISTICS), *moments)]
+    if options.half_life and "distinct" in statistics and set(statistics) != {"distinct"}:
+        statistics = [name for name in statistics if name != "distinct"]
+        run.note("distinct counts cannot forget, and are left out; --window gives them")
     summary = Profile(
         named or others or ["item"],
-        statistics=[name.lower() for name in (*(options.statistic or STATISTICS), *moments)],
+        statistics=statistics,
         error=options.error,
         by=options.by,
         top=options.top,
         seed=options.seed,
     )
-    batches = run.read(source, summary.by + summary.item)
-    answer = answer_of(summarize(run, source, batches, summary, options.save))
-    if asked := list(filter(is_quantile, summary.statistics if options.statistic else ())):
+    if run.is_timed:
+        from motherlode.pipelines.jobs.timed import over_time
+
+        answer = over_time(run, source, summary, answer_of)
+    else:
+        batches = run.read(source, summary.by + summary.item)
+        answer = answer_of(summarize(run, source, batches, summary, options.save))
+    asked = list(filter(is_quantile, summary.statistics if options.statistic else ()))
+    if asked and answer.records and not run.is_live:
         answered = (
             answer.rows.filter(pc.is_in(answer.rows["statistic"], pa.array(asked)))["item"]
             .unique()
@@ -93,7 +108,8 @@ def profile(options: ProfileOptions, run: Run) -> Answer:
         )
         if lacking := [name for name in map(",".join, summary.items) if name not in answered]:
             answer.notes = [
-                f"no quantiles for {', '.join(lacking)}: some value is no number (try --null N/A)"
+                *answer.notes,
+                f"no quantiles for {', '.join(lacking)}: some value is no number (try --null N/A)",
             ]
     return answer
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from motherlode.pipelines.job import Answer, job
 from motherlode.pipelines.jobs import frequent, patterns, profile
 from motherlode.pipelines.options import Names, Options, column_names, option, path
+from motherlode.pipelines.stream_options import length
 from motherlode.sketches.coverage import OverlapError
 from motherlode.sketches.errors import InputError
 
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
     from motherlode.pipelines.readers.files import File
     from motherlode.pipelines.run import Run
     from motherlode.sketches import Summary
+
+_ALL = "all"
 
 
 @dataclass(kw_only=True)
@@ -36,6 +39,13 @@ class ShowOptions(Options):
         "A,B",
         lambda names: column_names(names or ()),
     )
+    window: str | int | None = option(
+        None,
+        "roll windows up into longer ones, like 1mo, or with all into one (default: keep them)",
+        "LENGTH",
+        lambda value: _ALL if str(value).lower() == _ALL else length(value),
+    )
+    timezone: str | None = option(None, "of those windows' calendar (default: as saved)", "ZONE")
 
 
 @dataclass(kw_only=True)
@@ -52,17 +62,16 @@ def merge(options: MergeOptions, run: Run) -> Answer:
 
     Summaries are small, so they are merged here whatever the engine.
 
-    example:
+    examples:
       motherlode merge daily/2024-04-*.summary --save 2024-04.summary
+      motherlode merge hourly/*.summary --window 1mo
     """
-    from motherlode.pipelines.saved import load
-
     first, *others = _files(run)
     if options.save:
         run.claim(options.save, may_be_input=True)  # a running total replaces itself
-    whole = load(first)
+    whole = _opened(first, options)
     for file in others:
-        summary = load(file)
+        summary = _opened(file, options)
         if _is_empty(summary):
             continue
         if _is_empty(whole):
@@ -92,12 +101,10 @@ def show(options: ShowOptions, run: Run) -> Answer:
     example:
       motherlode show 2024-04.summary
     """
-    from motherlode.pipelines.saved import load
-
     file, *others = _files(run)
     if others:
         raise InputError("show takes one summary; merge takes several")
-    return _answer_of(_rolled_up(load(file), options.by))
+    return _answer_of(_rolled_up(_opened(file, options), options.by))
 
 
 def _files(run: Run) -> list[File]:
@@ -110,6 +117,26 @@ def _files(run: Run) -> list[File]:
     return [file for each in given for file in find_files([os.fspath(each)])]
 
 
+def _opened(file: File, options: ShowOptions) -> Summary:
+    """In the windows that were asked for, so that summaries of different ones merge."""
+    from motherlode.pipelines.saved import load
+    from motherlode.sketches import Windowed
+
+    summary = load(file)
+    if options.timezone and options.window in (None, _ALL):
+        raise InputError("--timezone needs a --window")
+    if not options.window or (options.window == _ALL and not isinstance(summary, Windowed)):
+        return summary
+    if not isinstance(summary, Windowed):
+        raise InputError(f"{file.name} has no windows to roll up; save it with a --window, like 1d")
+    try:
+        if options.window == _ALL:
+            return summary.whole()
+        return summary.coarsened(options.window, timezone=options.timezone)
+    except InputError as error:
+        raise InputError(f"{file.name}: {error}") from None
+
+
 def _is_empty(summary: Summary) -> bool:
     """An empty day knows no columns, so it would not merge."""
     return getattr(summary, "records", None) == 0
@@ -120,9 +147,12 @@ def _rolled_up(summary: Any, by: Names | None) -> Summary:
 
 
 def _answer_of(summary: Summary) -> Answer:
-    from motherlode.sketches import FrequentItems, Profile
     from motherlode.sketches.patterns.pattern_summary import PatternSummary
+    from motherlode.pipelines.jobs.timed import answer_over_time
+    from motherlode.sketches import Fading, FrequentItems, Profile, Windowed
 
+    if isinstance(summary, Windowed | Fading):
+        return answer_over_time(summary, _answer_of)
     if isinstance(summary, FrequentItems):
         return frequent.answer_of(summary, can_settle=False)
     if isinstance(getattr(summary, "blank", summary), PatternSummary):

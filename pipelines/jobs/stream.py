@@ -2,37 +2,17 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from motherlode.pipelines.options import (
-    Names,
-    Options,
-    column_names,
-    option,
-    path,
-    texts,
-    whole_number,
-)
+from motherlode.pipelines.job import counted
+from motherlode.pipelines.options import option, texts
 
 if TYPE_CHECKING:
     from motherlode.pipelines.readers.source import Source
     from motherlode.pipelines.run import Run
     from motherlode.transforms.dataflow import Flow, S
-
-
-@dataclass(kw_only=True)
-class StreamOptions(Options):
-    by: Names = option(
-        (), "an answer for each value of these columns", "A,B", column_names, repeats=True
-    )
-    save: str | None = option(
-        None, "keep the summary in this file, for show and merge", "PATH", path
-    )
-    seed: int = option(
-        0, "of the hash function; only summaries with one seed merge", "N", whole_number
-    )
 
 
 def empty_is_null() -> Any:
@@ -44,6 +24,21 @@ def empty_is_null() -> Any:
         texts,
         repeats=True,
     )
+
+
+def omission_notes(omissions: Counter[str]) -> list[str]:
+    from motherlode.sketches.item_summary import NULL_ITEMS, NULL_WEIGHTS
+
+    wording = {
+        NULL_ITEMS: ("record", "with a null item left out"),
+        NULL_WEIGHTS: ("null weight", "added nothing"),
+    }
+    return [
+        f"{counted(count, wording[why][0])} {wording[why][1]}"
+        if why in wording
+        else f"{why}: {count:,}"
+        for why, count in omissions.items()
+    ]
 
 
 def summarize(

@@ -196,7 +196,7 @@ def after_last_record(block: Array, position: int, end: int, dialect: Dialect) -
         stop = _record_end(block, position, end, dialect, False)
         if stop == BROKEN_QUOTES:
             stop = find(block, position, LF)
-        if stop == UNCLOSED_QUOTE or stop + 1 >= end:
+        if stop == UNCLOSED_QUOTE or stop + (byte_at(block, stop) != LF) >= end:
             break
         position = stop + 1 + (byte_at(block, stop) != LF and byte_at(block, stop + 1) == LF)
     return position

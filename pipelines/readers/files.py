@@ -58,7 +58,7 @@ def find_files(inputs: Iterable[str]) -> list[File]:
             raise InputError(
                 f"cannot read {given.partition(':')[0]}:// addresses; give local paths"
             )
-        if not (names := list(_expand(os.path.expanduser(given)))):
+        if not (names := list(expand(os.path.expanduser(given)))):
             raise InputError(f"no file matches {given}")
         for name in names:
             try:
@@ -72,7 +72,7 @@ def find_files(inputs: Iterable[str]) -> list[File]:
     return list(found.values())
 
 
-def _expand(given: str) -> Iterator[str]:
+def expand(given: str) -> Iterator[str]:
     for match in [given] if os.path.lexists(given) else sorted(glob.glob(given, recursive=True)):
         if os.path.isdir(match):
             yield from _visible_files(match)

@@ -46,8 +46,8 @@ class JsonLines(TextLayout):
     def all_fields(self) -> Iterator[str]:
         """Those of every line, with repeats. Only a line with new keys is parsed."""
         known = np.zeros(0, np.uint64)
-        for block, start, end, rows, _, _ in self._cut(None):
-            starts, shapes = np.empty(rows + 1, np.int64), np.empty(rows + 1, np.uint64)
+        for block, start, end, lines, _, _ in self.cut(self.stream.chunks(None)):
+            starts, shapes = np.empty(lines + 2, np.int64), np.empty(lines + 2, np.uint64)
             count = json_scan.shapes(block, start, end, starts, shapes)
             shapes, firsts = np.unique(shapes[:count], return_index=True)
             starts[count] = end

@@ -3,21 +3,32 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from motherlode.pipelines.readers.bad_records import BadRecords
+from motherlode.pipelines.readers.bad_records import BadRecord, BadRecords
 from motherlode.pipelines.readers.files import File
 from motherlode.pipelines.readers.formats import open_layout
-from motherlode.pipelines.readers.layout import Block, Decoded, Hints, Layout, empty_rows, loosely
+from motherlode.pipelines.readers.layout import (
+    Block,
+    Decoded,
+    Hints,
+    Layout,
+    Place,
+    empty_rows,
+    loosely,
+)
 from motherlode.pipelines.readers.source import Split
 from motherlode.pipelines.readers.text import where
+from motherlode.pipelines.readers.time_column import TimeColumn
 from motherlode.pipelines.readers.where import Condition
-from motherlode.sketches import items, numbers
+from motherlode.sketches import buffers, items, numbers
 from motherlode.sketches.errors import InputError
 from motherlode.sketches.kernel import Array
+from motherlode.sketches.times import RECORD_TIME
+from motherlode.transforms.dataflow import Placed
 
 
 class Piece(NamedTuple):
@@ -26,6 +37,12 @@ class Piece(NamedTuple):
     order: tuple[int, int]  # the split's number, and the block's within it
     file: File
     block: Block
+
+
+class Sifted(NamedTuple):
+    batch: pa.RecordBatch
+    unreadable: Iterator[BadRecord] | None
+    describe: Callable[[Array], Iterator[tuple[Place, str]]]  # ascending rows of the batch
 
 
 @dataclass(frozen=True)
@@ -40,6 +57,7 @@ class Reader:
     as_written: tuple[str, ...] = ()  # weights that are items too, and so stay text
     bad_records: BadRecords | None = None
     progress: Callable[[int], None] | None = None
+    time: TimeColumn | None = None  # parsed into one more column
 
     def pieces(self, split: Split) -> Iterator[Piece]:
         if not split.number:  # so that even an empty input's columns have types
@@ -47,7 +65,7 @@ class Reader:
         layout = split.layout or open_layout(split.file, self.hints)
         if not layout.columns:
             return
-        spelled = self._check(layout)
+        spelled = self.check(layout)
         distinct = list(dict.fromkeys(spelled))
         for number, block in enumerate(layout.blocks(split.part, distinct)):
             decode = _renamed(
@@ -56,26 +74,54 @@ class Reader:
             yield Piece((split.number, number), split.file, block._replace(decode=decode))
 
     def batches(self, piece: Piece) -> Iterator[pa.RecordBatch]:
+        batch, unreadable, _ = self.sift(piece)
+        if unreadable and self.bad_records:
+            self.bad_records.set_aside(piece.order, piece.file, unreadable)
+        elif unreadable:
+            place, reason, _ = next(unreadable)
+            raise InputError(
+                f"{where(piece.file, place)}: {reason} (--bad-records PATH sets such records aside)"
+            )
+        yield batch
+
+    def placed(self, piece: Piece) -> Iterator[Placed]:
+        return (Placed(piece.order, batch) for batch in self.batches(piece))
+
+    def sift(self, piece: Piece) -> Sifted:
         decoded = piece.block.decode()
         batch, faults, kept = decoded.batch, list(decoded.faults), None
         for condition in self.conditions:
             matches, bad = condition.test(batch[condition.column])
             faults += _fault(bad, kept, batch[condition.column], condition.explain)
             kept = matches if kept is None else kept & matches
+        if self.time:
+            written = batch[self.time.name]
+            times = self.time.parse(written).numbers
+            bad = buffers.flags(times.is_null()) if times.null_count else None
+            faults += _fault(bad, kept, written, self.time.explain)
         for name in self.weights:
             weights, bad = numbers.parse_weights(batch[name], name)
             faults += _fault(bad, kept, batch[name], partial(numbers.not_a_weight, name))
             if name not in self.as_written:
                 batch = batch.set_column(batch.schema.get_field_index(name), name, weights)
+        unreadable = None
         if any(len(rows) for rows, _ in faults):
             kept = np.ones(len(batch), np.bool_) if kept is None else kept.copy()
-            kept[self._set_aside(piece, decoded._replace(faults=faults))] = False
+            rows, unreadable = _explained(decoded._replace(faults=faults))
+            kept[rows] = False
         if self.progress:
             self.progress(piece.block.stored_bytes)
         batch = batch.select(self.columns)
-        yield batch if kept is None else batch.filter(kept)
+        batch = batch.append_column(RECORD_TIME, times) if self.time else batch
+        if kept is None:
+            return Sifted(batch, unreadable, decoded.describe)
+        return Sifted(
+            batch.filter(kept),
+            unreadable,
+            lambda rows: decoded.describe(np.flatnonzero(kept)[rows]),
+        )
 
-    def _check(self, layout: Layout) -> list[str]:
+    def check(self, layout: Layout) -> list[str]:
         """How a file spells the columns, if it is like the first file."""
         name, own = layout.file.name, frozenset(map(loosely, layout.columns)) - {""}
         if (
@@ -105,23 +151,17 @@ class Reader:
                     raise InputError(f"in {self.first_name} and {name}, {error}") from None
         return spelled
 
-    def _set_aside(self, piece: Piece, decoded: Decoded) -> Array:
-        """The bad rows, once they are written down; or the error for the first."""
-        explainers = np.full(len(decoded.batch), -1)
-        for number, (rows, _) in reversed(list(enumerate(decoded.faults))):
-            explainers[rows] = number
-        rows = np.flatnonzero(explainers >= 0)
-        records = (
-            (place, decoded.faults[explainers[row]][1](row), text)
-            for row, (place, text) in zip(rows.tolist(), decoded.describe(rows), strict=True)
-        )
-        if not self.bad_records:
-            place, reason, _ = next(records)
-            raise InputError(
-                f"{where(piece.file, place)}: {reason} (--bad-records PATH sets such records aside)"
-            )
-        self.bad_records.set_aside(piece.order, piece.file, records)
-        return rows
+
+def _explained(decoded: Decoded) -> tuple[Array, Iterator[BadRecord]]:
+    """The bad rows, and each with its first fault."""
+    explainers = np.full(len(decoded.batch), -1)
+    for number, (rows, _) in reversed(list(enumerate(decoded.faults))):
+        explainers[rows] = number
+    rows = np.flatnonzero(explainers >= 0)
+    return rows, (
+        (place, decoded.faults[explainers[row]][1](row), text)
+        for row, (place, text) in zip(rows.tolist(), decoded.describe(rows), strict=True)
+    )
 
 
 def _renamed(
@@ -135,7 +175,7 @@ def _renamed(
 
 
 def _fault(
-    bad: Array | None, kept: Array | None, column: pa.Array, explain: Callable[[object], str]
+    bad: Array | None, kept: Array | None, column: pa.Array, explain: Callable[[Any], str]
 ) -> list[tuple[Array, Callable[[int], str]]]:
     """A row that an earlier condition dropped is nobody's concern."""
     if bad is None:

@@ -84,12 +84,14 @@ class Source:
             )
         return list(named) or others or [items.PLAIN_COLUMN]
 
+    def split_size(self, workers: int) -> int:
+        return min(max((self.stored_bytes or 0) // (4 * workers), _SMALLEST_SPLIT), _LARGEST_SPLIT)
+
     def splits(self, columns: Sequence[str], workers: int) -> list[Split]:
         if isinstance(self.first, InMemory):
             slices = self.first.slices([self.first.spelling(name) for name in columns], 4 * workers)
             return [Split(number, part.file, part) for number, part in enumerate(slices)]
-        size = min(max((self.stored_bytes or 0) // (4 * workers), _SMALLEST_SPLIT), _LARGEST_SPLIT)
-        splits: list[Split] = []
+        size, splits = self.split_size(workers), list[Split]()
         for file in self.files:
             is_large = file.size is not None and file.size > size and not file.compression
             layout = self._layout(file) if is_large else self._opened.get(file)

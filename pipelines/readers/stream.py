@@ -52,12 +52,12 @@ class TextStream:
         return b"".join(chunk for chunk, _ in taken)
 
     def chunks(self, part: range | None) -> Iterator[tuple[Any, int]]:
-        """Pieces of the text, each with the stored bytes that it took."""
-        return (
-            itertools.chain(self._taken, self._pipe)
-            if self._pipe
-            else self._chunks(part, CHUNK_BYTES)
-        )
+        """Pieces of the text, or of a range of its bytes, each with the stored bytes that it took."""
+        if self._pipe:
+            return itertools.chain(self._taken, self._pipe)
+        if part is None or self.is_seekable:
+            return self._chunks(part, CHUNK_BYTES)
+        return _within(self._chunks(None, min(max(part.stop, 1), CHUNK_BYTES)), part)
 
     def _chunks(self, part: range | None, first_size: int) -> Iterator[tuple[Any, int]]:
         with self.file.open() as stored:
@@ -99,6 +99,15 @@ class TextStream:
         return (
             f"the text is not {self.encoding}; give its --encoding, such as cp1252, utf-16 or cp932"
         )
+
+
+def _within(chunks: Iterator[tuple[Any, int]], part: range) -> Iterator[tuple[Any, int]]:
+    passed = 0
+    for chunk, stored in chunks:
+        if inside := chunk[max(part.start - passed, 0) : part.stop - passed]:
+            yield inside, stored
+        if (passed := passed + len(chunk)) >= part.stop:
+            return
 
 
 def _inflated(stored: BinaryIO, compression: str | None) -> Any:

@@ -1,11 +1,12 @@
 """What all formats with a record a line share: splitting, blocks, line numbers and UTF-8."""
 
 import codecs
+import enum
 import re
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from typing import BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -19,6 +20,24 @@ from motherlode.sketches.errors import InputError
 from motherlode.sketches.kernel import Array
 
 LONGEST_RECORD = 1 << 28
+FIRST_LINE = Place("line", 1)
+
+
+class Ending(enum.Enum):
+    """How much of its last bytes a text gives up."""
+
+    CLOSED = "all"
+    OPEN = "records that more bytes could not change"
+    STALLED = "whole lines, so that an unclosed quote holds nothing up"
+
+
+class Cut(NamedTuple):
+    block: Array
+    start: int  # of the records; a header comes before
+    end: int
+    lines: int
+    place: Place
+    stored: int  # bytes
 
 
 class TextLayout(Layout):
@@ -39,16 +58,22 @@ class TextLayout(Layout):
         return [range(*pair) for pair in zip(cuts, [*cuts[1:], total], strict=True)]
 
     def blocks(self, part: range | None, columns: Sequence[str]) -> Iterator[Block]:
-        for block, start, end, rows, place, stored in self._cut(part):
-            yield Block(partial(self._decode, block, start, end, rows, place, columns), stored)
+        first = Place("line", 1, part.start if part else 0)
+        return (self.block(cut, columns) for cut in self.cut(self.stream.chunks(part), first))
 
-    def _cut(self, part: range | None) -> Iterator[tuple[Array, int, int, int, Place, int]]:
-        """Blocks of whole records: bytes, start, end, most rows, first line, and stored size."""
-        place = Place("line", 1, part.start if part else 0)
-        skip = 0 if place.after_byte else self.data_start
+    def block(self, cut: Cut, columns: Sequence[str]) -> Block:
+        return Block(partial(self._decode, cut, columns), cut.stored)
+
+    def cut(
+        self,
+        text: Iterable[tuple[Any, int]],
+        place: Place = FIRST_LINE,
+        ending: Ending = Ending.CLOSED,
+    ) -> Iterator[Cut]:
+        """Blocks of whole records, from chunks of text that start at `place`."""
+        skip, chunks = self.data_start if place == FIRST_LINE else 0, iter(text)
         waiting: list[Array | bytes] = []
         size = stored = tried = 0
-        chunks = self.stream.chunks(part)
         while True:
             try:
                 chunk, taken = next(chunks, (b"", 0))
@@ -59,7 +84,10 @@ class TextLayout(Layout):
             if chunk and size < max(2 * tried, skip + 1):  # doubling keeps a long record linear
                 continue
             block = spans.padded(*waiting)
-            end = self._whole_records(block, skip, size) if chunk else size
+            if chunk or ending is Ending.OPEN:
+                end = self._whole_records(block, skip, size) if size > skip else 0
+            else:
+                end = size if ending is Ending.CLOSED else spans.after_last_line(block, size)
             if chunk and end <= skip:
                 if (tried := size) > LONGEST_RECORD:
                     raise InputError(f"{where(self.file, place)}: a record is longer than 256 MB")
@@ -68,7 +96,7 @@ class TextLayout(Layout):
             block[end : end + PADDING] = spans.LF
             lines = spans.count_lines(block, 0, end) + (end > 0 and block[end - 1] == spans.CR)
             if end > skip:
-                yield block, skip, end, int(lines) + 1, place, stored
+                yield Cut(block, skip, end, int(lines), place, stored)
             if not chunk:
                 return
             place, skip, stored = place._replace(number=place.number + int(lines)), 0, 0
@@ -96,18 +124,11 @@ class TextLayout(Layout):
     def _finish(self, column: pa.Array) -> pa.Array:
         return column
 
-    def _decode(
-        self,
-        block: Array,
-        start: int,
-        end: int,
-        most_rows: int,
-        first: Place,
-        columns: Sequence[str],
-    ) -> Decoded:
-        if not first.after_byte and first.number == 1 and block[:3].tobytes() == codecs.BOM_UTF8:
+    def _decode(self, cut: Cut, columns: Sequence[str]) -> Decoded:
+        block, start, end, lines, first, _ = cut
+        if first == FIRST_LINE and block[:3].tobytes() == codecs.BOM_UTF8:
             start = max(start, len(codecs.BOM_UTF8))
-        found = spans.new_spans(len(columns), most_rows)
+        found = spans.new_spans(len(columns), lines + 1)
         count = self._scan(block, start, end, columns, found)
         records, codes = found.records[:count], found.faults[:count]
 

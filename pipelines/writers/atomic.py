@@ -35,6 +35,12 @@ def atomic_file(path: str | Path) -> Iterator[BinaryIO]:
             draft.unlink()
 
 
+def remove_drafts(folder: str, start: str) -> None:
+    """Those that a killed run left, of files whose names start so."""
+    for draft in Path(folder).glob(f".{start}*.tmp"):
+        draft.unlink(missing_ok=True)
+
+
 def is_device(path: str | Path) -> bool:
     """A device or a pipe, which is written to and never replaced."""
     return os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))

@@ -30,8 +30,11 @@ def at_a_glance(rows: pa.Table, statistics: Sequence[str], error: float) -> pa.T
         lines, zip(*shown.to_pydict().values(), strict=True), strict=False
     ):
         cells[name][line] = _with_bounds(*bounds, error=error, name=name)
+    is_usual = [name for name in statistics if name != "distinct"] == [
+        name for name in STATISTICS if name != "distinct"
+    ]
     for name, column in cells.items():
-        if any(column) and not (tuple(statistics) == STATISTICS and _is_moment(name)):
+        if any(column) and not (is_usual and _is_moment(name)):
             unseen = pa.nulls(len(glance) - len(column), pa.string())
             glance = glance.append_column(
                 pa.field(name, pa.string(), metadata=FIGURES),

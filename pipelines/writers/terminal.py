@@ -18,8 +18,17 @@ FIGURES = {b"holds": b"figures"}  # the metadata of a text column that is laid o
 
 
 def print_table(table: pa.Table, labels: int = 0) -> None:
-    """The first `labels` columns name things, so their numbers get no thousands separators."""
-    shown = table.slice(0, MOST_ROWS)
+    drawn, least_width = drawn_table(table.slice(0, MOST_ROWS), labels)
+    console = Console(highlight=False)
+    console.width = max(console.width, least_width) if sys.stdout.isatty() else 100_000
+    with console.capture() as capture:
+        console.print(drawn)
+    print("\n".join(line.rstrip() for line in capture.get().splitlines()))
+
+
+def drawn_table(shown: pa.Table, labels: int) -> tuple[Table, int]:
+    """With its least width. The first `labels` columns name things, so their numbers get no
+    thousands separators."""
     drawn = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
     columns, least_width = [], 0
     for position, (field, column) in enumerate(zip(shown.schema, shown.columns, strict=True)):
@@ -39,11 +48,7 @@ def print_table(table: pa.Table, labels: int = 0) -> None:
         least_width += (width if is_whole else _NARROWEST) + 2
     for row in zip(*columns, strict=True):
         drawn.add_row(*row)
-    console = Console(highlight=False)
-    console.width = max(console.width, least_width) if sys.stdout.isatty() else 100_000
-    with console.capture() as capture:
-        console.print(drawn)
-    print("\n".join(line.rstrip() for line in capture.get().splitlines()))
+    return drawn, least_width
 
 
 def _cell(value: Any, is_figure: bool) -> Text:

@@ -98,7 +98,7 @@ class BeamEngine(Engine):
             self._unbatched[flow] if is_unbatched else self.elements(flow),
             SummaryFn(summary),
         )
-        if is_unbatched or not summary.by:
+        if is_unbatched or not summary.is_divisible:
             whole = beam.CombineGlobally(combine).with_defaults(batches.windowing.is_default())
             return Flow(self, batches | self._named("Fold", whole.with_output_types(Element)))
         parts = batches | self._named("Summarize", beam.ParDo(_Partials(summary)))

@@ -8,11 +8,14 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
+from motherlode.sketches.ordered import numbered
 from motherlode.transforms.dataflow import DEFAULT_MEMORY, Engine, Flow, S, T, U
 from motherlode.transforms.local.spill import Spill
 from motherlode.transforms.local.threads import Work
+from motherlode.transforms.plans.summaries import merged
 
 _END = object()
+_SPILLED_PARTS = 64
 
 
 def usable_cores() -> int:
@@ -28,8 +31,26 @@ class LocalEngine(Engine):
         return Flow(self, elements)
 
     def fold(self, flow: Flow[Any], summary: S) -> Flow[S]:
-        partials = [summary.empty() for _ in range(self.workers)]
-        _work(flow).run(self.workers, lambda worker, batch: partials[worker].update(batch))
+        partials, spill = [summary.empty() for _ in range(self.workers)], Spill(0)
+
+        def set_down(worker: int) -> None:
+            for part, piece in partials[worker].split(_SPILLED_PARTS):
+                spill.add(0, part, piece)
+            partials[worker] = summary.empty()
+
+        def update(worker: int, batch: Any) -> None:
+            if (
+                partials[worker].update(batch).rough_bytes > self.memory // 4
+                and summary.is_divisible
+            ):
+                set_down(worker)
+
+        _work(flow).run(self.workers, update)
+        if spill.partitions():
+            self.spills.append(spill)
+            for worker in range(self.workers):
+                set_down(worker)
+            return self.spread(spill.partitions()).map(lambda part: merged(spill.batches(0, part)))
         while len(partials) > 1:
             partials[0].merge(partials.pop())
         return self.spread(partials)
@@ -45,6 +66,12 @@ class LocalEngine(Engine):
 
         weakref.finalize(apply, spill.close)  # once no flow can ask for it, its room is free
         return self.spread(spill.partitions()).map(apply)
+
+    def numbered(self, flow: Flow[Any], first: int) -> Flow[Any]:
+        def loop(_: None) -> Iterator[Any]:
+            return numbered((each.batch for each in _work(flow).in_order(self.workers)), first)
+
+        return self.spread([None]).map(loop)
 
     def scan(self, flow: Flow[Any], scan: Any) -> Flow[Any]:
         def loop(_: None) -> Iterator[Any]:

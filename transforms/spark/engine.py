@@ -89,7 +89,7 @@ class SparkEngine(Engine):
     def fold(self, flow: Flow[Any], summary: S) -> Flow[S]:
         if flow.is_shut():
             return self._driver.spread([summary.empty()])
-        parts = KEY_PARTS if summary.by else 1
+        parts = KEY_PARTS if summary.is_divisible else 1
 
         def summarize(batches: Iterator[Any]) -> Iterator[pa.RecordBatch]:
             partial = summary.empty()
@@ -98,7 +98,7 @@ class SparkEngine(Engine):
             return _pack((part, 0, piece) for part, piece in partial.split(parts))
 
         partials = self._run(flow, summarize, _CARRIER)
-        if summary.by:
+        if summary.is_divisible:
             shuffled = partials.repartition(min(self.workers, parts), "part")
             return Flow(self, _Origin(shuffled, lambda some: merged(_unpack(some))))
         if self.workers > _MERGE_FAN_IN:

@@ -1,0 +1,158 @@
+"""What a run takes over from earlier ones, and whether it follows its input."""
+
+import os
+import re
+import signal
+import stat
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import ExitStack
+from typing import Any
+
+from motherlode.pipelines.live.feed import Feed, Sample
+from motherlode.pipelines.live.files import FileFeed
+from motherlode.pipelines.live.state import State
+from motherlode.pipelines.readers.files import STANDARD_INPUT, File, find_files
+from motherlode.pipelines.stream_options import LiveOptions
+from motherlode.pipelines.writers.output import is_folder
+from motherlode.sketches.errors import InputError
+
+_TOPIC = re.compile(r"(kafka|pubsub)://")
+
+
+class Continuation(ExitStack):
+    """A live run goes on until it is stopped. One with `--state` alone reads what is new, and ends."""
+
+    def __init__(
+        self, job: str, paths: list[str] | None, options: LiveOptions, say: Callable[[str], None]
+    ) -> None:
+        """`paths` is None for a table in memory."""
+        super().__init__()
+        self.options, self.paths, self.say = options, paths or [], say
+        self.stop, self.has_sample = threading.Event(), False
+        self.topic = next(filter(_TOPIC.match, self.paths), None)
+        self.pipe = next(filter(_is_pipe, self.paths), None)
+        self.follows = bool(options.follow or self.topic)
+        if self.follows and (paths is None or ((self.topic or self.pipe) and self.paths[1:])):
+            raise InputError("a live run reads files and folders, or else one pipe or one topic")
+        if options.start == "end" and not self.follows:
+            raise InputError("--start end needs --follow")
+        self.is_on_cluster = self.follows and options.engine != "local"
+        self.state: State | None = None
+        if options.state and not self.is_on_cluster:
+            self.state = State(options.state, job, options.identity())
+            self.callback(self.state.close)
+        self.kept: dict[str, Any] = self.state.kept if self.state else {}
+        # Once a live run has written rows that add up, later runs must add to them.
+        is_draining = self.kept.get("adds_rows")
+        is_piped = (
+            self.pipe
+            and not self.paths[1:]
+            and options.has_windows
+            and is_folder(options.output or "/")
+        )
+        self.is_live = bool(self.follows or is_draining or (is_piped and options.engine == "local"))
+        try:
+            if is_draining and (paths is None or options.engine != "local"):
+                raise InputError(
+                    f"the state in {options.state} is that of a live run; go on with files, on --engine local"
+                )
+            self.feed = None if self.is_on_cluster else self._open_feed()
+        except BaseException:
+            self.close()
+            raise
+        if self.is_live and threading.current_thread() is threading.main_thread():
+            for number in (signal.SIGINT, signal.SIGTERM):
+                self.callback(signal.signal, number, signal.signal(number, self._on_signal))
+
+    @property
+    def set_aside_path(self) -> str | None:
+        options = self.options
+        if options.state and not options.bad_records:
+            return os.path.join(options.state, "set-aside.jsonl")
+        return options.bad_records or (
+            options.output and f"{os.path.abspath(options.output)}.set-aside.jsonl"
+        )
+
+    def is_ours(self, path: str) -> bool:
+        """Whether this run writes a file, which it must then not read."""
+        options = self.options
+        ours = filter(None, [options.state, options.output, options.save, self.set_aside_path])
+        return f"{path}/".startswith(
+            tuple(os.path.join(os.path.abspath(each), "") for each in ours)
+        )
+
+    def others(self, files: list[File]) -> list[File]:
+        """Those that this run does not write itself."""
+        if not (kept := [file for file in files if not self.is_ours(file.path)]):
+            raise InputError(f"{files[0].name} is also an output; write to another path")
+        return kept
+
+    def sample(self) -> list[File]:
+        """A live input's first file or lines. Only a first run waits for them, to learn the columns."""
+        if self.feed:
+            waits = 0
+            while (
+                not (file := self.feed.sample())
+                and self.follows
+                and not (self.kept or self.stop.is_set())
+            ):
+                if (waits := waits + 1) == 10:
+                    self.say(f"waiting for the first record of {', '.join(self.paths)}")
+                self.feed.wait()
+            self.has_sample = bool(file)
+            return [file or Sample.of(self.paths[0])]
+        if self.topic or self.pipe:
+            return [Sample.of(self.paths[0])]
+        return find_files(self.paths)
+
+    def positions(self) -> dict[str, Any]:
+        """Those of this run's feed, and of any other that the state has read."""
+        own = self.feed and self.feed.position()
+        return self.kept.get("positions", {}) | ({self._feed_name(): own} if own else {})
+
+    def _feed_name(self) -> str:
+        return f"topic {self.topic.rpartition('/')[2]}" if self.topic else "files"
+
+    def _open_feed(self) -> Feed | None:
+        options, position = self.options, self.kept.get("positions", {}).get(self._feed_name())
+        skips = options.start == "end" and not self.kept
+        feed: Feed
+        if self.topic and self.topic.startswith("pubsub"):
+            raise InputError("Pub/Sub is read by --engine beam")
+        if self.topic:
+            from motherlode.pipelines.live.kafka import KafkaFeed
+
+            feed = KafkaFeed(self.topic, options.kafka_config, position, self.say, skips)
+        elif self.pipe and self.is_live:
+            from motherlode.pipelines.live.pipe import PipeFeed
+
+            feed = PipeFeed(find_files([self.pipe])[0], self.say)
+        elif self.pipe and self.state and self.paths[1:]:
+            raise InputError("with --state, give files or else one pipe")
+        elif self.paths and not self.pipe and (self.state or self.follows):
+            feed = FileFeed(
+                self.paths,
+                position,
+                self.say,
+                is_live=self.follows,
+                is_ours=self.is_ours,
+                skips=skips,
+            )
+        else:
+            return None
+        self.callback(feed.close)
+        return feed
+
+    def _on_signal(self, number: int, _: Any) -> None:
+        """A second signal ends the run at once. The state on disk is whole either way."""
+        if self.stop.is_set():
+            sys.exit(128 + number)
+        self.stop.set()
+
+
+def _is_pipe(path: str) -> bool:
+    return path == STANDARD_INPUT or (
+        os.path.exists(path) and not os.path.isdir(path) and not stat.S_ISREG(os.stat(path).st_mode)
+    )

@@ -1,0 +1,106 @@
+"""Where a run that goes on puts its rows, and the records that it sets aside."""
+
+import os
+import re
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable
+from typing import Any, BinaryIO
+
+import pyarrow as pa
+
+from motherlode.pipelines.job import counted
+from motherlode.pipelines.readers.bad_records import BadRecord, as_line
+from motherlode.pipelines.readers.files import File
+from motherlode.pipelines.writers.atomic import remove_drafts
+from motherlode.pipelines.writers.output import write_output
+from motherlode.sketches.errors import InputError
+
+UNREADABLE, UNTIMELY = "unreadable record", "late or misdated record"
+_TOLD_ONE_BY_ONE, _TOLD_EVERY = 3, 60  # records; seconds
+
+
+class Parts:
+    """Numbered files that each come whole, so a reader may take each as it appears."""
+
+    def __init__(self, folder: str, written: int) -> None:
+        """No more than `written` may be there."""
+        self.folder = folder
+        try:
+            os.makedirs(folder, exist_ok=True)
+        except OSError as error:
+            raise InputError(f"cannot write {folder}: {error.strerror}") from error
+        numbers = [
+            found[1]
+            for name in os.listdir(folder)
+            if (found := re.fullmatch(r"part-(\d+)\.parquet", name))
+        ]
+        if any(len(number) < 10 or int(number) >= written for number in numbers):
+            raise InputError(
+                f"{folder} holds parts of another run, and rows would come twice; "
+                "give that run's --state to go on from it, or another folder"
+            )
+        remove_drafts(folder, "part-")
+
+    def write(self, number: int, rows: pa.Table) -> None:
+        write_output(rows, os.path.join(self.folder, f"part-{number:010}.parquet"))
+
+
+class SetAside:
+    """A JSON Lines file that only grows, but for what a run that was killed wrote past its state."""
+
+    def __init__(self, path: str | None, committed: Any, say: Callable[[str], None]) -> None:
+        """Without a path, it is a new temporary file."""
+        self.path, self._say, self.counts = path and os.path.abspath(path), say, Counter[str]()
+        self._file: BinaryIO | None = None
+        self._told, self._told_at = 0, 0.0
+        if committed and self.path and committed[0] == self.path and self._size() > committed[1]:
+            os.truncate(self.path, committed[1])
+
+    def add(self, kind: str, file: File, records: Iterable[BadRecord]) -> None:
+        try:
+            for place, reason, text in records:
+                self._open().write(as_line(file, place, reason, text))
+                self.counts[kind] += 1
+                if self.counts[kind] <= _TOLD_ONE_BY_ONE:
+                    self._say(
+                        f"{file.name}, {place.unit} {place.number}: {reason}; set aside in {self.path}"
+                    )
+                    self._told, self._told_at = self._told + 1, time.monotonic()
+            if self._file:
+                self._file.flush()
+        except OSError as error:
+            raise InputError(f"cannot write {self.path}: {error.strerror}") from error
+
+    def remind(self) -> None:
+        if self.counts.total() > self._told and time.monotonic() > self._told_at + _TOLD_EVERY:
+            self._told, self._told_at = self.counts.total(), time.monotonic()
+            for note in self.notes():
+                self._say(f"so far, {note}")
+
+    def notes(self) -> list[str]:
+        return [
+            f"{counted(count, kind)} set aside in {self.path}"
+            for kind, count in self.counts.items()
+        ]
+
+    def position(self) -> Any:
+        """For the state, which must not be on the disk before these records are."""
+        if self._file and os.path.isfile(self.path or ""):
+            os.fsync(self._file.fileno())
+        return [self.path, self._size()]
+
+    def close(self) -> None:
+        if self._file:
+            self._file.close()
+
+    def _size(self) -> int:
+        return os.path.getsize(self.path) if self.path and os.path.isfile(self.path) else 0
+
+    def _open(self) -> BinaryIO:
+        if not self.path:
+            descriptor, self.path = tempfile.mkstemp(".jsonl", "motherlode-set-aside-")
+            os.close(descriptor)
+        self._file = self._file or open(self.path, "ab")  # noqa: SIM115
+        return self._file

@@ -1,0 +1,222 @@
+"""Which file on disk each cursor belongs to, as files are renamed, copied, compressed and emptied.
+
+A file is known by its inode and by checksums of what was read of it. So a log that was rotated is
+read to its end under its new name, and nothing of it is read twice.
+"""
+
+import os
+import re
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from typing import NamedTuple
+
+from motherlode.pipelines.live.tail import Cursor, Likeness, Tail, stamp
+from motherlode.pipelines.readers.files import COMPRESSIONS, File
+from motherlode.pipelines.readers.layout import Hints
+from motherlode.sketches.errors import InputError
+
+_PACKED = f"(?:{'|'.join(map(re.escape, COMPRESSIONS))})"
+_ROTATED = re.compile(rf"(?:[.-]\d[\d_-]*)?{_PACKED}?$")
+_REMEMBERED = 30 * 86400  # seconds for which a file that is gone may come back
+
+
+class Seen(NamedTuple):
+    file: File
+    status: os.stat_result
+    is_input: bool = True  # else it lies beside one, and may be its rotated self
+
+    @classmethod
+    def at(cls, name: str, is_input: bool = True) -> "Seen":
+        status = os.stat(name)
+        return cls(File(name, os.path.abspath(name), status.st_size), status, is_input)
+
+
+class Ledger:
+    def __init__(
+        self, cursors: Iterable[Cursor], is_live: bool, say: Callable[[str], None]
+    ) -> None:
+        self.tails, self._is_live, self._say = list(map(Tail, cursors)), is_live, say
+        self._is_resuming = True
+        self._dormant = set[Tail]()  # their files are whole, and are no input of this run
+
+    def match(self, files: dict[str, Seen], hints: Hints) -> list[tuple[Tail, Seen | None]]:
+        """The tails that may have more to read: rotated ones first, then the inputs in their order.
+
+        One without a file is held open, and has been moved away or deleted.
+        """
+        free, by_inode = dict(files), {seen.status.st_ino: seen for seen in files.values()}
+        owners, lost, strayed = dict[str, Tail](), [], []
+        for tail in self.tails:
+            seen = files.get(tail.cursor.path)
+            seen = (
+                seen
+                if seen and seen.status.st_ino == tail.inode
+                else by_inode.get(tail.inode or -1)
+            )
+            if (
+                seen
+                and seen.file.path in free
+                and self._likeness(tail, seen, hints) is Likeness.HOLDS
+            ):
+                owners[free.pop(seen.file.path).file.path] = tail
+            elif not seen and tail.is_linked():
+                strayed.append(tail)
+            elif seen or not self._is_dormant(tail):
+                lost.append(tail)
+                if seen:  # emptied in place
+                    tail.release()
+        kin = defaultdict(list)
+        for seen in free.values() if lost else ():
+            kin[_stem(seen.file.path)].append(seen)
+        for tail in lost:
+            if heir := self._heir(tail, kin[_stem(tail.cursor.origin)], free, hints):
+                tail.release()
+                owners[heir.file.path] = tail
+            else:
+                strayed += [tail] * (tail.descriptor is not None)
+                self._give_up(tail, free.get(tail.cursor.path), hints)
+        for tail in strayed:
+            tail.cursor.path = (
+                "" if tail.cursor.path in files or tail.is_linked() else tail.cursor.path
+            )
+        for path, tail in list(owners.items()):
+            if path != tail.cursor.path and not files[path].is_input:
+                owners |= self._rotated_since(tail, free)
+            tail.move_to(files[path].file, files[path].status)
+        owners |= {path: self._new_tail(seen) for path, seen in free.items() if seen.is_input}
+        self._is_resuming = False
+        beside = sorted(
+            (seen for seen in files.values() if not seen.is_input),
+            key=lambda seen: seen.status.st_mtime,
+        )
+        ordered = [*beside, *(seen for seen in files.values() if seen.is_input)]
+        return [
+            *((tail, None) for tail in strayed),
+            *((owners[seen.file.path], seen) for seen in ordered if seen.file.path in owners),
+        ]
+
+    def is_copy(self, tail: Tail, seen: Seen, hints: Hints) -> bool:
+        """Whether a new file is a log on its way to rotation, whose original is still there."""
+        path = seen.file.path
+        originals = {_ROTATED.sub("", path), re.sub(f"{_PACKED}$", "", path)} - {path}
+        for other in self.tails if originals and not tail.cursor.offset else ():
+            if other.cursor.path in originals and other.cursor.offset and not other.cursor.lost_at:
+                is_new = stamp(seen.status) not in other.compared
+                if self._likeness(other, seen, hints) is not Likeness.OTHER:
+                    if is_new:
+                        self._say(f"{seen.file.name} is a copy of {other.name}, and is not read")
+                    return True
+        return False
+
+    def forget(self) -> None:
+        """Drop the tails that have read nothing, and those of files that are long gone."""
+        now = time.time()
+        self.tails = [
+            tail
+            for tail in self.tails
+            if (tail.cursor.offset or tail.descriptor is not None)
+            and now - (tail.cursor.lost_at or now) < _REMEMBERED
+        ]
+
+    def _new_tail(self, seen: Seen, origin: str = "") -> Tail:
+        self.tails.append(tail := Tail(Cursor(origin or seen.file.path, seen.file.path)))
+        tail.move_to(seen.file, seen.status)
+        return tail
+
+    def _likeness(self, tail: Tail, seen: Seen, hints: Hints) -> Likeness:
+        known = stamp(seen.status)
+        if known == tuple(tail.cursor.seen):
+            return Likeness.HOLDS
+        if known not in tail.compared:
+            if len(tail.compared) > 1000:
+                tail.compared.clear()
+            try:
+                tail.compared[known] = tail.cursor.likeness(seen.file, hints, self._is_resuming)
+            except InputError:  # it has gone since it was seen
+                return Likeness.OTHER
+        return tail.compared[known]
+
+    def _is_dormant(self, tail: Tail) -> bool:
+        if tail not in self._dormant and not tail.cursor.lost_at:
+            with suppress(OSError):
+                if os.stat(tail.cursor.path).st_ino == tail.inode:
+                    self._dormant.add(tail)
+        return tail in self._dormant
+
+    def _heir(
+        self, tail: Tail, kin: list[Seen], free: dict[str, Seen], hints: Hints
+    ) -> Seen | None:
+        """The file that a lost one's bytes have moved to. One that has only some of them is spent."""
+        cursor = tail.cursor
+        for seen in (
+            sorted(kin, key=lambda seen: seen.file.path == cursor.path) if cursor.offset else ()
+        ):
+            path = seen.file.path
+            is_rotated = (
+                _ROTATED.sub("", path) == _ROTATED.sub("", cursor.origin) and path != cursor.origin
+            )
+            if path in free and (path == cursor.path or is_rotated or seen.file.compression):
+                likeness = self._likeness(tail, seen, hints)
+                if likeness is Likeness.HOLDS:
+                    return free.pop(path)
+                if (
+                    likeness is Likeness.STARTS
+                    and is_rotated
+                    and path != cursor.path
+                    and cursor.origin in _ROTATED.sub("", path)
+                ):
+                    del free[path]
+        return None
+
+    def _give_up(self, tail: Tail, successor: Seen | None, hints: Hints) -> None:
+        cursor = tail.cursor
+        if successor and successor.is_input and cursor.offset:
+            name, is_in_place = successor.file.name, successor.status.st_ino == tail.inode
+            is_edited = is_in_place or self._likeness(tail, successor, hints) is Likeness.STARTS
+            if self._is_resuming and (is_edited or not self._is_live):
+                raise InputError(
+                    f"{name} was rewritten since the state read its first {cursor.offset:,} bytes; "
+                    "if all its records are new, give it another name, or else start a new --state"
+                )
+            if tail.descriptor is None:
+                self._say(
+                    f"{name} was {'emptied' if is_in_place else 'replaced'}, and is read from its start"
+                )
+            cursor.path = ""
+        tail.inode, cursor.lost_at = None, cursor.lost_at or time.time()
+
+    def _rotated_since(self, tail: Tail, free: dict[str, Seen]) -> dict[str, Tail]:
+        """Files that came and were rotated away, unseen, after this one."""
+        cursor = tail.cursor
+        missed = [
+            seen
+            for path, seen in free.items()
+            if not seen.is_input
+            and _ROTATED.sub("", path) == cursor.origin
+            and cursor.seen
+            and seen.status.st_mtime_ns > cursor.seen[2]
+        ]
+        return {
+            free.pop(seen.file.path).file.path: self._new_tail(seen, cursor.origin)
+            for seen in missed
+        }
+
+
+def beside(paths: Iterable[str]) -> list[str]:
+    """The files next to these whose names start alike."""
+    stems = defaultdict(set)
+    for path in paths:
+        stems[os.path.dirname(path)].add(_stem(path))
+    found = []
+    for folder, wanted in stems.items():
+        with suppress(OSError):
+            found += [
+                os.path.join(folder, name) for name in os.listdir(folder) if _stem(name) in wanted
+            ]
+    return found
+
+
+def _stem(path: str) -> str:
+    return _ROTATED.sub("", os.path.basename(path)).partition(".")[0]
