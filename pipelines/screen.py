@@ -63,6 +63,7 @@ class Console(Screen):
         elif self._is_drawn:
             from rich.console import Group
             from rich.live import Live
+            from rich.text import Text
 
             from motherlode.pipelines.writers.terminal import drawn_table
 
@@ -70,7 +71,7 @@ class Console(Screen):
                 self._live = Live(auto_refresh=False, transient=True)
                 self._live.start()
             table = _for_people(answer)[: max(self._live.console.height - 4, 1)]
-            footer = f"{counted(answer.records, 'record')} so far; Ctrl-C ends"
+            footer = Text(f"{counted(answer.records, 'record')} so far; Ctrl-C ends")
             self._live.update(Group(drawn_table(table, answer.labels)[0], footer), refresh=True)
 
     def close(self) -> None:

@@ -175,7 +175,7 @@ class FileFeed(Feed):
             and (seen.file.compression or re.search(r"\.\w+[.-]\d+$", seen.file.path))
         ):
             return
-        if seen and self._ledger.is_copy(tail, seen, self.hints):
+        if seen and not cursor.offset and self._ledger.is_copy(seen, self.hints):
             return
         file, status = tail.hold() if self._is_live or not seen else seen[:2]
         if seen and status.st_ino != seen.status.st_ino:  # rotated since it was seen

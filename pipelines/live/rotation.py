@@ -15,10 +15,12 @@ from typing import NamedTuple
 from motherlode.pipelines.live.tail import Cursor, Likeness, Tail, stamp
 from motherlode.pipelines.readers.files import COMPRESSIONS, File
 from motherlode.pipelines.readers.layout import Hints
+from motherlode.pipelines.readers.stream import TextStream
 from motherlode.sketches.errors import InputError
 
 _PACKED = f"(?:{'|'.join(map(re.escape, COMPRESSIONS))})"
 _ROTATED = re.compile(rf"(?:[.-]\d[\d_-]*)?{_PACKED}?$")
+_SAME_START = 1 << 16
 _REMEMBERED = 30 * 86400  # seconds for which a file that is gone may come back
 
 
@@ -39,6 +41,7 @@ class Ledger:
     ) -> None:
         self.tails, self._is_live, self._say = list(map(Tail, cursors)), is_live, say
         self._is_resuming = True
+        self._files, self._copies = dict[str, Seen](), set[tuple[int, ...]]()
         self._dormant = set[Tail]()  # their files are whole, and are no input of this run
 
     def match(self, files: dict[str, Seen], hints: Hints) -> list[tuple[Tail, Seen | None]]:
@@ -47,6 +50,7 @@ class Ledger:
         One without a file is held open, and has been moved away or deleted.
         """
         free, by_inode = dict(files), {seen.status.st_ino: seen for seen in files.values()}
+        self._files = files
         owners, lost, strayed = dict[str, Tail](), [], []
         for tail in self.tails:
             seen = files.get(tail.cursor.path)
@@ -76,6 +80,10 @@ class Ledger:
                 owners[heir.file.path] = tail
             else:
                 strayed += [tail] * (tail.descriptor is not None)
+                if tail.descriptor is not None and not tail.cursor.offset:
+                    # Its heir can be told only once some of it is read.
+                    for seen in kin[_stem(tail.cursor.origin)]:
+                        free.pop(seen.file.path, None)
                 self._give_up(tail, free.get(tail.cursor.path), hints)
         for tail in strayed:
             tail.cursor.path = (
@@ -97,16 +105,21 @@ class Ledger:
             *((owners[seen.file.path], seen) for seen in ordered if seen.file.path in owners),
         ]
 
-    def is_copy(self, tail: Tail, seen: Seen, hints: Hints) -> bool:
+    def is_copy(self, seen: Seen, hints: Hints) -> bool:
         """Whether a new file is a log on its way to rotation, whose original is still there."""
-        path = seen.file.path
-        originals = {_ROTATED.sub("", path), re.sub(f"{_PACKED}$", "", path)} - {path}
-        for other in self.tails if originals and not tail.cursor.offset else ():
-            if other.cursor.path in originals and other.cursor.offset and not other.cursor.lost_at:
-                is_new = stamp(seen.status) not in other.compared
-                if self._likeness(other, seen, hints) is not Likeness.OTHER:
-                    if is_new:
-                        self._say(f"{seen.file.name} is a copy of {other.name}, and is not read")
+        path, known = seen.file.path, stamp(seen.status)
+        names = {_ROTATED.sub("", path), re.sub(f"{_PACKED}$", "", path)} - {path}
+        for original in filter(None, map(self._files.get, sorted(names))):
+            with suppress(InputError):
+                start, theirs = (
+                    TextStream(each.file, hints.encoding).head() for each in (seen, original)
+                )
+                if start and theirs.startswith(start[:_SAME_START]):
+                    if known not in self._copies:
+                        self._say(
+                            f"{seen.file.name} is a copy of {original.file.name}, and is not read"
+                        )
+                    self._copies.add(known)
                     return True
         return False
 
