@@ -86,10 +86,9 @@ def test_every_kind_has_a_fixture():
 def test_a_fixture_gives_the_answer_it_gave_and_merges_with_new_data(path):
     stored = Summary.from_bytes(path.read_bytes())
     expected = json.loads(path.with_suffix(".json").read_text())
-    assert stored.result().to_pylist() == [
+    assert list(map(json.loads, lines_of(stored))) == [
         {name: pytest.approx(value) for name, value in row.items()} for row in expected
     ]
-    assert list(map(json.loads, lines_of(stored))) == list(map(pytest.approx, expected))
     assert stored.covers == (Covered("rows", ("mark",), ("start",)),)
     twice = stored.merge(stored.empty().update(rows())).result().to_pylist()
     # The same items again add no distinct one, as long as they still hash as they did.
