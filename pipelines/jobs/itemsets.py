@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 from motherlode.pipelines.job import Answer, job
 from motherlode.pipelines.jobs.patterns import answer_of
-from motherlode.pipelines.jobs.stream import StreamOptions, empty_is_null, summarize
+from motherlode.pipelines.jobs.stream import empty_is_null, summarize
 from motherlode.pipelines.options import Names, byte_size, column_names, count, option, share
+from motherlode.pipelines.stream_options import StreamOptions
 from motherlode.sketches.errors import InputError
 
 if TYPE_CHECKING:

@@ -147,9 +147,9 @@ def _rolled_up(summary: Any, by: Names | None) -> Summary:
 
 
 def _answer_of(summary: Summary) -> Answer:
-    from motherlode.sketches.patterns.pattern_summary import PatternSummary
     from motherlode.pipelines.jobs.timed import answer_over_time
     from motherlode.sketches import Fading, FrequentItems, Profile, Windowed
+    from motherlode.sketches.patterns.pattern_summary import PatternSummary
 
     if isinstance(summary, Windowed | Fading):
         return answer_over_time(summary, _answer_of)

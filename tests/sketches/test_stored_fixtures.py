@@ -40,7 +40,6 @@ BLANKS = {
     "profile": Profile(["text", "price", "time", ["key", "number"]], error=0.1),
     "itemsets": FrequentItemsets(0.1, item=["change", "key"], memory=500_000),
     "rules": AssociationRules(0.1, item=["change", "key"], method="lossy"),
-    "windowed": Windowed(FrequentItems(0.2, item="text", by="key"), 5000),
     "windowed": Windowed(FrequentItems(0.1, item="text", by="key"), 5000),
     "sliding": Windowed(
         DistinctCount(0.1, item="text"), "1h", slide="30m", time="time", timezone="Asia/Tokyo"
