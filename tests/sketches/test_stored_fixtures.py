@@ -42,7 +42,7 @@ BLANKS = {
     "rules": AssociationRules(0.1, item=["change", "key"], method="lossy"),
     "windowed": Windowed(FrequentItems(0.1, item="text", by="key"), 5000),
     "sliding": Windowed(
-        DistinctCount(0.1, item="text"), "1h", slide="30m", time="time", timezone="Asia/Tokyo"
+        DistinctCount(0.1, item="change"), "1h", slide="30m", time="time", timezone="Asia/Tokyo"
     ),
     "trends": Trends(FrequentItems(0.05, item="number"), 2500),
     "fading": Fading(
