@@ -65,7 +65,10 @@ def sample(size: int) -> Sample:
 
 def baseline(corpus: Sample) -> Timed:
     """Only the two calls are timed; ours pays for start-up, reading and writing too."""
-    text = np.frombuffer(corpus.texts().buffers()[2], np.uint8)[: corpus.size].copy()
+    return time_arrays(np.frombuffer(corpus.texts().buffers()[2], np.uint8)[: corpus.size].copy())
+
+
+def time_arrays(text: np.ndarray) -> Timed:
     started = time.perf_counter()
     pydivsufsort.kasai(text, pydivsufsort.divsufsort(text))
     return Timed(time.perf_counter() - started, None)
@@ -140,7 +143,7 @@ def ngrams() -> None:
     _short_substrings("ngrams", "--unit", "word", "--top", 100)
 
 
-def _tenfold(job: str, *options: Any) -> None:
+def tenfold(job: str, *options: Any) -> None:
     small, large = sample(10**8), sample(10**9)
     with scratch_output() as output:
         limits = *options, "--memory", "512MB", "--output", output
@@ -153,14 +156,14 @@ def _tenfold(job: str, *options: Any) -> None:
 
 @benchmark
 def tenfold_strip() -> None:
-    _tenfold("strip")
-    _tenfold("strip", "--workers", 1)
+    tenfold("strip")
+    tenfold("strip", "--workers", 1)
 
 
 @benchmark
 def tenfold_repeats() -> None:
-    _tenfold("repeats")
-    _tenfold("repeats", "--workers", 1)
+    tenfold("repeats")
+    tenfold("repeats", "--workers", 1)
 
 
 @benchmark

@@ -9,6 +9,7 @@ from motherlode.pipelines.jobs.peculiar import peculiar
 from motherlode.pipelines.jobs.profile import profile
 from motherlode.pipelines.jobs.repeats import repeats
 from motherlode.pipelines.jobs.saved import merge, show
+from motherlode.pipelines.jobs.similar import similar
 from motherlode.pipelines.jobs.spectrum import spectrum
 from motherlode.pipelines.jobs.strip import strip
 from motherlode.pipelines.jobs.surprise import surprise
@@ -32,6 +33,7 @@ JOBS = [
     complexity,
     peculiar,
     surprise,
+    similar,
 ]
 
 __all__ = [
@@ -47,6 +49,7 @@ __all__ = [
     "repeats",
     "rules",
     "show",
+    "similar",
     "spectrum",
     "strip",
     "surprise",

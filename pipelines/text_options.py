@@ -52,6 +52,10 @@ class TextOptions(Options):
     def reference(self) -> Reference | None:
         return None
 
+    def joiner(self) -> str | None:
+        """What stands between the cells, if the text may be in several columns."""
+        return None
+
     def length(self, units: int) -> str:
         return counted(units, "character" if self.unit == "char" else self.unit)
 

@@ -3,6 +3,9 @@
 import math
 import re
 from collections import Counter
+from functools import cache
+from itertools import combinations, permutations, product
+from operator import getitem
 
 from tests.text_reference import COMPLEMENT, JOINERS, split
 
@@ -118,3 +121,40 @@ def compositions(target, background, thetas, min_count, longest, **reading):
                     counts = (side[string] for string in (xy, x, y) for side in (ours, theirs))
                     found[joined(x), joined(y)] = (*counts, z_score(xy, ours, room)[1])
     return found
+
+
+def phrase_score(ours, theirs, penalty):
+    """The best first block, and the best pattern for what follows it."""
+
+    @cache
+    def best(i, j):
+        if i == len(ours) or j == len(theirs):
+            return 0
+        sizes = range(1, min(len(ours) - i, len(theirs) - j) + 1)
+        blocks = [
+            n - penalty + best(i + n, j + n) for n in sizes if ours[i : i + n] == theirs[j : j + n]
+        ]
+        return max(best(i + 1, j), best(i, j + 1), *blocks)
+
+    return best(0, 0)
+
+
+def similarity(left, right, penalty, separator=None, unit="char"):
+    def phrases(text):
+        cut = [part.strip() for part in (text or "").split(separator)] if separator else [text]
+        return [sequences(part, unit)[0] for part in cut]
+
+    fewer, more = sorted(map(phrases, (left, right)), key=len)
+    scores = [[phrase_score(ours, theirs, penalty) for theirs in more] for ours in fewer]
+    orders = permutations(range(len(more)), len(fewer))
+    return round(max(sum(map(getitem, scores, order)) for order in orders), 6)
+
+
+def closest(documents, top, against=None, **options):
+    """(left, right, score) for the best of all pairs."""
+    rows = range(len(documents))
+    pairs = combinations(rows, 2) if against is None else product(rows, range(len(against)))
+    scored = [
+        (i, j, similarity(documents[i], (against or documents)[j], **options)) for i, j in pairs
+    ]
+    return sorted((pair for pair in scored if pair[2] > 0), key=lambda pair: -pair[2])[:top]

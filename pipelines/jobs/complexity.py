@@ -54,7 +54,7 @@ def complexity(options: ComplexityOptions, run: Run) -> Answer:
 
     analysis = Complexity(options.max_context, options.threshold, options.estimate, options.explain)
     opened = open_documents(run, options)
-    rows = analysis.collect(opened.documents, opened.texts, opened.id_types[0])
+    rows = analysis.collect(opened.documents, opened.texts)
     finding = "none flagged, since the scores have no valley (--threshold sets one)"
     if rows and (threshold := rows["threshold"][0].as_py()):
         flagged = sum(chunk.true_count for chunk in rows["flagged"].chunks)

@@ -30,6 +30,7 @@ class Bundle:
     reader: Reader
     splits: Sequence[tuple[int, Split]]  # each with its file's number
     schema: pa.Schema  # the reader's first columns, by the names that the plan knows
+    positions: Sequence[int]  # of those among the reader's, since a text may be its own id
     is_reference: bool
     size: int
 
@@ -79,10 +80,9 @@ class Bundle:
 
     def _joined(self, held: list[pa.RecordBatch], files: list[int], count: int) -> Documents:
         rows = pa.concat_batches(held) if len(held) > 1 else held[0]
-        columns = rows.columns
+        columns = [rows.column(position) for position in self.positions]
         if FILE in self.schema.names:
             columns.append(arrays.integers(np.repeat(files, [len(batch) for batch in held])))
-        columns += columns[: len(self.schema) - len(columns)]  # the text may be its own id
         order = self.splits[0][1].number, count
         return Documents(order, pa.record_batch(columns, self.schema), self.is_reference)
 
@@ -106,7 +106,8 @@ def bundle(
         renumbered = split._replace(number=split.number + is_reference * 10**9)
         groups[-1].append((numbers.get(split.file, 0), renumbered))
         room -= sizes.get(split.file, size)
-    return [Bundle(reader, group, schema, is_reference, size) for group in groups]
+    positions = [reader.columns.index(name) for name in columns]
+    return [Bundle(reader, group, schema, positions, is_reference, size) for group in groups]
 
 
 def _widest(source: Source, schema: pa.Schema) -> pa.Schema:

@@ -3,10 +3,13 @@
 import os
 import shutil
 import tempfile
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from motherlode.pipelines.readers.bundles import FILE, Bundle, bundle
 from motherlode.pipelines.readers.delimited import Lines
@@ -25,7 +28,7 @@ from motherlode.pipelines.writers.atomic import check_writable
 from motherlode.pipelines.writers.output import check_output
 from motherlode.sketches import items
 from motherlode.sketches.errors import InputError
-from motherlode.sketches.text.corpus import Reading
+from motherlode.sketches.text.corpus import Reading, as_documents
 from motherlode.transforms.dataflow import Flow
 from motherlode.transforms.plans.text.shards import Documents, Texts, kept
 
@@ -37,15 +40,6 @@ class Opened(NamedTuple):
     texts: Texts
     source: Source
     schema: pa.Schema
-    reference_schema: pa.Schema  # the input's, if there is no reference
-
-    @property
-    def id_types(self) -> list[pa.DataType]:
-        """Of the input and of the reference. A row without an id has its number."""
-        return [
-            items.kept_type(schema.field("id").type) if "id" in schema.names else pa.int64()
-            for schema in (self.schema, self.reference_schema)
-        ]
 
     @property
     def noun(self) -> str:
@@ -60,34 +54,68 @@ class Opened(NamedTuple):
 
 def open_documents(run: Run, options: TextOptions, whole_rows: bool = False) -> Opened:
     """With `whole_rows`, all that is needed to write the rows again; else text and ids only."""
-    source, text = _open(run, run.given, run.inputs, options.text, whole_rows)
+    wanted = _wanted(options, options.text)
+    source, parts = _open(run, run.given, run.inputs, wanted, whole_rows)
     label = _id_column(source, options.id)
     if whole_rows:
-        columns = _all_columns(source, text)
-        names, label = [*columns, FILE], label if label in columns else None
+        text, columns = parts[0], _all_columns(source, parts[0])
+        label = label if label in columns else None
+        bundles = bundle(run, source, columns, [*columns, FILE], False)
     else:
-        columns, names = [text, *filter(None, [label])], ["text", "id"][: 1 + bool(label)]
-        text, label = "text", label and "id"
-    bundles = bundle(run, source, columns, names, False)
+        bundles = _bundle_texts(run, source, parts, label, "text", False)
+        text, label = "text", "id"
     reference, sources = options.reference(), [source]
     if reference and reference.inputs is not None:
         inputs = run.find(reference.inputs)
         _refuse_overwriting(inputs, options)
-        other, its_text = _open(
-            run, reference.inputs, inputs, reference.text, False, options.text, reference.flag
+        its_wanted = _wanted(options, reference.text)
+        other, its_parts = _open(
+            run, reference.inputs, inputs, its_wanted, False, wanted, reference.flag
         )
         sources.append(other)
         has_label = options.id and loosely(options.id) in map(loosely, other.first.columns)
         its_id = reference.id or (options.id if has_label else None)
         its_label = None if whole_rows else _id_column(other, its_id)
-        its_columns = [its_text, *filter(None, [its_label])]
-        bundles += bundle(run, other, its_columns, [text, "id"][: len(its_columns)], True)
+        bundles += _bundle_texts(run, other, its_parts, its_label, text, True)
+    id_types = _id_type(bundles[0].schema), _id_type(bundles[-1].schema)
     reading, has_reference = _reading(options, sources), len(sources) > 1
-    texts = Texts(text, label if whole_rows else "id", reading, options.shards, has_reference, True)
+    texts = Texts(text, label, reading, options.shards, has_reference, True, id_types)
     documents = run.engine.spread(bundles).map(Bundle.read)
+    if joiner := options.joiner():
+        documents = documents.map(partial(_join_parts, joiner))
     if (source.stored_bytes or 0) < _SMALL_FILE * (len(source.files) - _FEW_FILES):
         documents = kept(documents)
-    return Opened(documents, texts, source, bundles[0].schema, bundles[-1].schema)
+    return Opened(documents, texts, source, bundles[0].schema)
+
+
+def _wanted(options: TextOptions, text: str | None) -> list[str]:
+    """The columns that an option names."""
+    if not text:
+        return []
+    return [name.strip() for name in text.split(",")] if options.joiner() else [text]
+
+
+def _bundle_texts(
+    run: Run, source: Source, parts: list[str], label: str | None, text: str, is_reference: bool
+) -> list[Bundle]:
+    """The first part is named `text`, and the label `id`."""
+    names = [text, *(f"part {n}" for n in range(1, len(parts))), *["id"] * bool(label)]
+    return bundle(run, source, [*parts, *filter(None, [label])], names, is_reference)
+
+
+def _join_parts(joiner: str, documents: Documents) -> Iterator[Documents]:
+    rows = documents.rows
+    if parts := [name for name in rows.schema.names if name.startswith("part ")]:
+        cells = (as_documents(rows[name]) for name in ("text", *parts))
+        between = pa.scalar(joiner, pa.large_string())
+        joined = pc.binary_join_element_wise(*cells, between, null_handling="replace")
+        rows = rows.drop_columns(parts).set_column(0, "text", joined)
+    yield documents._replace(rows=rows)
+
+
+def _id_type(schema: pa.Schema) -> pa.DataType:
+    """A row without an id has its number."""
+    return items.kept_type(schema.field("id").type) if "id" in schema.names else pa.int64()
 
 
 def _reading(options: TextOptions, sources: list[Source]) -> Reading:
@@ -102,29 +130,32 @@ def _open(
     run: Run,
     given: Any,
     inputs: list[File] | pa.Table,
-    text: str | None,
+    wanted: list[str],
     whole_rows: bool,
-    likely_text: str | None = None,
+    likely: Sequence[str] = (),
     reference_flag: str = "",
-) -> tuple[Source, str]:
+) -> tuple[Source, list[str]]:
     kind = None
     if isinstance(inputs, list):
         inputs = [file if file.size is not None else _saved(run, file) for file in inputs]
         is_own = given is run.given or not any(file.suffix in BY_SUFFIX for file in inputs)
-        kind = (is_own and run.options.format) or _format(run, given, inputs, text)
+        kind = (is_own and run.options.format) or _format(run, given, inputs, bool(wanted))
         if whole_rows and not kind:
             _refuse_mixed_formats(inputs)
-    source = run.open([text] if text else [], inputs, kind)
+    source = run.open(wanted, inputs, kind)
     if isinstance(source.first, Lines):
         source = run.open([], inputs, EVERY_LINE)
     elif isinstance(source.first, JsonLines) and whole_rows:
         source = run.open([], inputs, WHOLE_JSON)
-    text = _text_column(source, text, likely_text, f"{reference_flag or '-'}-text")
-    if (kind := source.schema([text]).types[0]) != pa.null() and items.kept_type(
-        kind
-    ) != pa.string():
-        raise InputError(f'the column "{text}" of {source.first.file.name} holds {kind}, not text')
-    return source, text
+    parts = _text_columns(source, wanted, likely, f"{reference_flag or '-'}-text")
+    for text in parts:
+        kind = source.schema([text]).types[0]
+        if kind != pa.null() and items.kept_type(kind) != pa.string():
+            name = source.first.file.name
+            raise InputError(f'the column "{text}" of {name} holds {kind}, not text')
+    if len(set(parts)) < len(parts):
+        raise InputError(f"a column is named twice in {', '.join(parts)}")
+    return source, parts
 
 
 def _refuse_overwriting(inputs: list[File] | pa.Table, options: TextOptions) -> None:
@@ -153,14 +184,19 @@ def given_folders(given: Any) -> list[str]:
     return [path for path in map(os.path.expanduser, paths) if os.path.isdir(path)]
 
 
-def _format(run: Run, given: Any, files: list[File], text: str | None) -> str | None:
+def _format(run: Run, given: Any, files: list[File], is_table: bool) -> str | None:
     """`files` for whatever is not a table, a log, or a single plain text."""
     tables = [file for file in files if file.suffix in BY_SUFFIX]
     if len(tables) == len(files):
         formats = {BY_SUFFIX[file.suffix] for file in files}
         return formats.pop() if len(formats) == 1 else None
     options = run.options
-    if text or options.names or options.delimiter or all(file.suffix == ".log" for file in files):
+    if (
+        is_table
+        or options.names
+        or options.delimiter
+        or all(file.suffix == ".log" for file in files)
+    ):
         return None
     if 2 * sum(file.size or 0 for file in tables) > sum(file.size or 0 for file in files):
         other = next(file for file in files if file.suffix not in BY_SUFFIX)
@@ -183,17 +219,18 @@ def _refuse_mixed_formats(files: list[File]) -> None:
             )
 
 
-def _text_column(source: Source, wanted: str | None, likely: str | None, flag: str) -> str:
+def _text_columns(source: Source, wanted: list[str], likely: Sequence[str], flag: str) -> list[str]:
     first = source.first
     if not first.columns:
-        return wanted or "text"
+        return wanted or ["text"]
+    present = set(map(loosely, first.columns))
     known = [
-        name for name in (likely, "text") if name and loosely(name) in map(loosely, first.columns)
+        names for names in (list(likely), ["text"]) if names and present >= set(map(loosely, names))
     ]
-    if name := wanted or next(iter(known), None):
-        return first.spelling(name)
+    if wanted or known:
+        return [first.spelling(name) for name in wanted or known[0]]
     if len(first.columns) == 1 and loosely(first.columns[0]) != "id":
-        return first.columns[0]
+        return first.columns[:1]
     listed = ", ".join(first.columns[:30])
     raise InputError(f"say which column holds the text with {flag}; {first.file.name} has {listed}")
 

@@ -16,6 +16,7 @@ from motherlode.transforms.plans.text import (
     complexity,
     ngrams,
     repeats,
+    similar,
     spectrum,
     strip,
     templates,
@@ -35,7 +36,7 @@ class _TextTransform(beam.PTransform):
     """
 
     analysis: Any
-    takes_reference = keeps_columns = False
+    takes_reference = names_reference = keeps_columns = False
     names_documents = False  # its rows hold ids, for which the text stands in if there are none
 
     def __init__(
@@ -65,7 +66,8 @@ class _TextTransform(beam.PTransform):
         rows = _batches(engine, elements, None if self.keeps_columns else columns, columns)
         reference = None
         if self._against is not None:
-            reference = _batches(engine, self._against, columns[:1], columns[:1])
+            theirs = columns if self.names_reference else columns[:1]
+            reference = _batches(engine, self._against, theirs, theirs)
         documents = in_order(texts.text, texts.id, rows, reference)
         found = self._analysis.plan(shard(documents, texts, self._analysis))
         return engine.dicts(found.map(_rows))
@@ -136,6 +138,16 @@ class Peculiar(_TextTransform):
 
     def __init__(self, *, background: beam.PCollection, **options: Any) -> None:
         super().__init__(against=background, **options)
+
+
+class Similar(_TextTransform):
+    """The closest pairs of short texts. Without an `id`, a text is its own.
+
+    Also takes `top`, `penalty`, `phrases`, `skip_longer` and `against`, which has the same columns.
+    """
+
+    analysis = similar.Similar
+    takes_reference = names_documents = names_reference = True
 
 
 def _batches(

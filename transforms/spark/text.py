@@ -16,13 +16,14 @@ from pyspark.sql.pandas.types import from_arrow_schema
 
 from motherlode.sketches import items
 from motherlode.sketches.errors import InputError
-from motherlode.transforms.dataflow import DEFAULT_MEMORY
+from motherlode.transforms.dataflow import DEFAULT_MEMORY, Flow
 from motherlode.transforms.plans.text.complexity import Complexity
 from motherlode.transforms.plans.text.ngrams import Ngrams
 from motherlode.transforms.plans.text.ordering import in_order
 from motherlode.transforms.plans.text.ranking import Ranking
 from motherlode.transforms.plans.text.repeats import Repeats
 from motherlode.transforms.plans.text.shards import Analysis, Rows, Sharded, Texts, shard
+from motherlode.transforms.plans.text.similar import Similar
 from motherlode.transforms.plans.text.spectrum import Spectrum
 from motherlode.transforms.plans.text.strip import REMOVED, Strip
 from motherlode.transforms.plans.text.templates import Templates
@@ -103,7 +104,7 @@ def complexity(
     """How well the other documents predict each one. Rows come in no order."""
     analysis = Complexity(max_context, threshold, estimate, explain)
     engine, corpus = _sharded(analysis, frame, against, **options)
-    schema = from_arrow_schema(analysis.schema(_id_type(frame, corpus.texts.id)))
+    schema = from_arrow_schema(analysis.schema(corpus.texts.id_types[0]))
     return engine.frame(analysis.plan(corpus).map(_without_position), schema)
 
 
@@ -138,8 +139,17 @@ def peculiar(
     return _ranked(analysis, frame, background, options)
 
 
-def _id_type(frame: DataFrame, id: str | None) -> pa.DataType:
-    return arrow_schema(columns.select(frame, [id]).schema).types[0] if id else pa.int64()
+def similar(
+    frame: DataFrame,
+    top: int = Similar.top,
+    penalty: float = Similar.penalty,
+    phrases: str | None = None,
+    skip_longer: int | None = None,
+    against: DataFrame | None = None,
+    **options: Any,
+) -> DataFrame:
+    """The closest pairs of short texts. `against` has the same `text` and `id` columns."""
+    return _ranked(Similar(top, penalty, phrases, skip_longer), frame, against, options)
 
 
 def _ranked(
@@ -162,9 +172,7 @@ def _sharded(
     shards: int | None = None,
     memory: int = DEFAULT_MEMORY,
 ) -> tuple[SparkEngine, Sharded]:
-    texts = Texts(
-        text, id, analysis.reading(unit, both_strands, alphabet), shards, against is not None
-    )
+    reading = analysis.reading(unit, both_strands, alphabet)
     engine, needed = (
         SparkEngine(frame.sparkSession, memory),
         list(dict.fromkeys(filter(None, [text, id]))),
@@ -178,12 +186,26 @@ def _sharded(
         raise InputError(
             f'"{missing.pop()}" must be a top-level column, spelled as in the DataFrame'
         )
-    engine.batches(frame)  # refuses a stream
-    if not id:
-        frame = frame.withColumn(_POSITION, F.monotonically_increasing_id()).localCheckpoint()
-    reference = None if against is None else engine.batches(columns.select(against, [text]))
-    documents = in_order(text, id or _POSITION, engine.batches(frame), reference)
+
+    def ordered(rows: DataFrame) -> Flow[pa.RecordBatch]:
+        engine.batches(rows)  # refuses a stream
+        if not id:
+            rows = rows.withColumn(_POSITION, F.monotonically_increasing_id()).localCheckpoint()
+        return engine.batches(rows)
+
+    reference, theirs = None, chosen
+    if against is not None and isinstance(analysis, Similar):
+        reference = ordered(theirs := columns.select(against, needed))
+    elif against is not None:
+        reference = engine.batches(columns.select(against, [text]))
+    id_types = _id_type(chosen, id), _id_type(theirs, id)
+    texts = Texts(text, id, reading, shards, against is not None, id_types=id_types)
+    documents = in_order(text, id or _POSITION, ordered(frame), reference)
     return engine, shard(documents, texts, analysis)
+
+
+def _id_type(frame: DataFrame, id: str | None) -> pa.DataType:
+    return arrow_schema(frame.schema).field(id).type if id else pa.int64()
 
 
 def _without_position(shard: Rows) -> Iterator[pa.RecordBatch]:

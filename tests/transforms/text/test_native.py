@@ -122,3 +122,19 @@ def test_a_spark_function_counts_as_its_job_does(spark, name):
     frame = spark.createDataFrame(pa.Table.from_pylist(SHUFFLED))
     found = getattr(ml_spark, name)(frame, id="n", **options).toArrow().to_pylist()
     assert sorted(found, key=repr) == sorted(rows, key=repr)
+
+
+def test_beam_names_similar_texts_by_themselves_if_they_have_no_id(pipeline):
+    with pipeline:
+        other = pipeline | "Other" >> beam.Create(["なつのきて", "ふゆ"])
+        found = pipeline | beam.Create(["なつきにけらし"]) | ml_beam.Similar(against=other)
+        pairs = found | beam.Map(lambda row: tuple(row.values())[:4])
+        assert_that(pairs, equal_to([("なつきにけらし", "なつのきて", 1.2, "なつ*き*")]))
+
+
+@pytest.mark.parametrize("id", ["n", None])
+def test_spark_pairs_two_dataframes_as_the_job_does(spark, id):
+    sides = TABLE.slice(0, 30), TABLE.slice(30)
+    left, right = map(spark.createDataFrame, sides)
+    found = ml_spark.similar(left, top=5, id=id, against=right).toArrow().to_pylist()
+    assert found == pipelines.similar(sides[0], top=5, id=id, against=sides[1]).to_pylist() != []

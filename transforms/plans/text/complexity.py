@@ -76,10 +76,10 @@ class Complexity(Analysis):
         scored = [flow.map(partial(self._score, texts, longest)) for flow in flows]
         return corpus.engine.regroup(scored, self._flag)
 
-    def collect(self, documents: Flow[Documents], texts: Texts, id_type: pa.DataType) -> pa.Table:
+    def collect(self, documents: Flow[Documents], texts: Texts) -> pa.Table:
         """The rows in the input's order."""
         parts = sorted(self.plan(shard(documents, texts, self)).collect(), key=lambda part: part[0])
-        return pa.Table.from_batches([part.rows for part in parts], self.schema(id_type))
+        return pa.Table.from_batches([part.rows for part in parts], self.schema(texts.id_types[0]))
 
     def _score(self, texts: Texts, longest: int, known: Known) -> Iterator[Parcel]:
         own, counted, census = known

@@ -44,7 +44,7 @@ def best(found: Flow[pa.RecordBatch], order: Order, top: int) -> Flow[pa.RecordB
     """The first `top` rows in order; or, if `top` is 0, all rows, left where they are."""
     if not top:
         return found
-    return found.map(partial(_leading_of_one, order, top)).gather(partial(_leading, order, top))
+    return found.map(partial(_leading_of_one, order, top)).gather(partial(leading, order, top))
 
 
 def partition_budget(texts: Texts, memory: int, top: int, layout: Layout) -> int:
@@ -60,11 +60,11 @@ def _with_count(
     yield batches, layout.rows
 
 
-def _leading(order: Order, top: int, batches: list[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+def leading(order: Order, top: int, batches: list[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
     if batches:
         rows = pa.concat_batches(batches)
         yield rows.take(pc.sort_indices(rows, order)[:top])
 
 
 def _leading_of_one(order: Order, top: int, batch: pa.RecordBatch) -> Iterator[pa.RecordBatch]:
-    return _leading(order, top, [batch])
+    return leading(order, top, [batch])

@@ -45,6 +45,7 @@ class Texts:
     shards: int | None = None
     against: bool = False
     is_collected: bool = False  # the whole answer must fit in one worker's memory
+    id_types: tuple[pa.DataType, pa.DataType] = (pa.int64(), pa.int64())  # input's, reference's
 
     def __post_init__(self) -> None:
         if self.shards is not None:
@@ -197,13 +198,16 @@ def _measure(
     yield _Measure(documents.order, documents.is_reference, len(sizes), int(sizes.sum()), samples)
 
 
+def described(rows: pa.RecordBatch, texts: Texts, row: int) -> str:
+    """A document, for a message."""
+    if texts.id in rows.schema.names and texts.id != texts.text:
+        return f"the document {rows[texts.id][row].as_py()!r}"
+    start = pc.utf8_slice_codeunits(as_documents(rows[texts.text].slice(row, 1)), 0, 30)
+    return f"the document that starts {start[0].as_py()!r}"
+
+
 def _too_large(rows: pa.RecordBatch, texts: Texts, sizes: Array, cost: int) -> str:
-    row, size = int(sizes.argmax()), int(sizes.max())
-    if texts.id in rows.schema.names:
-        name = f"the document {rows[texts.id][row].as_py()!r}"
-    else:
-        start = pc.utf8_slice_codeunits(as_documents(rows[texts.text].slice(row, 1)), 0, 30)
-        name = f"the document that starts {start[0].as_py()!r}"
+    name, size = described(rows, texts, int(sizes.argmax())), int(sizes.max())
     needed = math.ceil(size * cost / 1e6)
     cure = f"raise --memory to {needed}MB, or cut it" if size <= MOST_BYTES else "cut it"
     return f"{name} is too large for one worker ({size:,} bytes); {cure} into shorter ones"

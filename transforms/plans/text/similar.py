@@ -1,0 +1,218 @@
+"""The closest pairs: first within each shard, which sets a floor, then between each two shards."""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from motherlode.sketches import buffers
+from motherlode.sketches.errors import InputError
+from motherlode.sketches.kernel import Array
+from motherlode.sketches.text import alignment, arrays, units
+from motherlode.sketches.text.alignment import LONGEST, WORTH
+from motherlode.sketches.text.closest import closest
+from motherlode.sketches.text.corpus import as_documents
+from motherlode.sketches.text.phrases import Phrases
+from motherlode.sketches.text.trie import BYTES_PER_ROW
+from motherlode.transforms.dataflow import Flow
+from motherlode.transforms.plans.text.parcels import Parcel, opened, packed
+from motherlode.transforms.plans.text.ranking import Order, Ranking, best, leading
+from motherlode.transforms.plans.text.shards import (
+    Shard,
+    Sharded,
+    Texts,
+    at_least,
+    at_most,
+    described,
+)
+
+_MOST_PENALTY = 100
+
+
+class _Block(NamedTuple):
+    """The texts of a shard that may be in a pair."""
+
+    number: int
+    is_reference: bool
+    rows: pa.RecordBatch  # text, id and row
+    lengths: Array
+
+    def where(self, kept: Array) -> "_Block":
+        return self._replace(rows=self.rows.take(arrays.integers(kept)), lengths=self.lengths[kept])
+
+
+class _Member(NamedTuple):
+    number: int
+    is_reference: bool
+    texts: int
+    size: int  # bytes of its longest text
+
+
+@dataclass(frozen=True)
+class Similar(Ranking):
+    top: int = 100
+    penalty: float = 0.9
+    phrases: str | None = None  # what separates them
+    skip_longer: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.top < 1:
+            raise InputError("top must be at least 1: nearly every pair has some score")
+        if not 0 <= self.penalty <= _MOST_PENALTY or not math.isclose(
+            self.penalty * WORTH, self._cost
+        ):
+            raise InputError(
+                f"penalty is from 0 to {_MOST_PENALTY}, with at most four decimals, not {self.penalty}"
+            )
+        if self.phrases == "":
+            raise InputError("phrases need a separator that is not empty")
+        if self.skip_longer is not None:
+            at_least(1, skip_longer=self.skip_longer)
+            at_most(LONGEST, skip_longer=self.skip_longer)
+
+    @property
+    def _cost(self) -> int:
+        return round(self.penalty * WORTH)
+
+    def schema(self, texts: Texts) -> pa.Schema:
+        ids = dict(zip(("left", "right"), texts.id_types, strict=True))
+        rows = {"left_row": pa.int64(), "right_row": pa.int64()}
+        return pa.schema({**ids, "score": pa.float64(), "pattern": pa.large_string(), **rows})
+
+    def sort_keys(self) -> Order:
+        return [("score", "descending"), ("left_row", "ascending"), ("right_row", "ascending")]
+
+    def plan(self, corpus: Sharded) -> Flow[pa.RecordBatch]:
+        shards, _, texts, engine = corpus
+        if texts.reading.both_strands:
+            raise InputError("similar compares texts as they are written, on one strand")
+        blocks, order = shards.map(partial(self._block, texts)), self.sort_keys()
+        members = blocks.map(_member).gather(partial(self._check, texts, engine.memory))
+        within = best(blocks.when(members).map(partial(self._within, texts)), order, self.top)
+        tiles = blocks.map(partial(self._deal, texts), members, within).regroup(_tile)
+        between = best(tiles.map(partial(self._between, texts), within), order, self.top)
+        return engine.regroup(
+            [found.map(lambda batch: [(0, batch)]) for found in (within, between)],
+            lambda _, *sides: leading(order, self.top, list(chain(*sides))),
+        )
+
+    def _block(self, texts: Texts, shard: Shard) -> Iterator[_Block]:
+        documents = as_documents(shard.rows[texts.text])
+        lengths = Phrases(documents, texts.reading.unit, self.phrases).lengths
+        if not self.skip_longer and lengths.max() > LONGEST:
+            unit = texts.reading.unit.replace("char", "character")
+            raise InputError(
+                f"{described(shard.rows, texts, int(lengths.argmax()))} has {lengths.max():,} {unit}s, "
+                f"and aligning pairs is too slow beyond {LONGEST:,}; leave out the long ones with "
+                f"--skip-longer {LONGEST}, or find what they share with repeats"
+            )
+        rows = arrays.integers(shard.first_row + np.arange(len(lengths)))
+        columns = {"text": documents, "id": shard.ids(texts), "row": rows}
+        block = _Block(shard.number, shard.is_reference, pa.record_batch(columns), lengths)
+        is_kept = (lengths > 0) & (lengths <= (self.skip_longer or LONGEST))
+        # Ties go to earlier rows, so later copies of a text than these are in no top pair.
+        if len(kept := np.flatnonzero(is_kept & (_earlier_copies(documents) <= self.top))):
+            yield block.where(kept)
+
+    def _check(self, texts: Texts, memory: int, members: list[_Member]) -> list[_Member]:
+        ours, theirs = (sum(m.texts for m in members if m.is_reference == side) for side in (0, 1))
+        short = f" of length {self.skip_longer} or less" if self.skip_longer else ""
+        if texts.against and not theirs:
+            raise InputError(f"there is no text{short} to compare against")
+        if not texts.against and ours == 1:
+            raise InputError(
+                f"there is only one document with any text{short}, so no pair; give several "
+                "(--format lines takes each line as one), or --against others"
+            )
+        rows = min(self.top, ours * theirs if texts.against else ours * (ours - 1) // 2)
+        row_size = BYTES_PER_ROW + max((member.size for member in members), default=0)
+        if rows * row_size > memory // 2:
+            raise InputError(
+                f"{rows:,} pairs are too many to hold: ask for at most {memory // 2 // row_size:,} "
+                "with --top, or raise --memory"
+            )
+        return members
+
+    def _floor(self, within: list[pa.RecordBatch]) -> int:
+        """No pair that scores less is wanted."""
+        is_full = within and len(within[0]) == self.top
+        return round(within[0]["score"][-1].as_py() * WORTH) if is_full else 1
+
+    def _deal(
+        self, texts: Texts, block: _Block, members: list[_Member], within: list[pa.RecordBatch]
+    ) -> Iterator[Parcel]:
+        long_enough = np.flatnonzero(block.lengths * WORTH >= self._floor(within))
+        sent, count = packed(block.where(long_enough)), max(member.number for member in members) + 1
+        for other in members if len(long_enough) else ():
+            if (
+                other.is_reference != block.is_reference
+                if texts.against
+                else other.number != block.number
+            ):
+                yield (
+                    min(other.number, block.number) * count + max(other.number, block.number),
+                    sent,
+                )
+
+    def _within(self, texts: Texts, block: _Block) -> Iterable[pa.RecordBatch]:
+        return () if texts.against else self._compare(texts, [block.rows], 1)
+
+    def _between(
+        self, texts: Texts, sides: list[pa.RecordBatch], within: list[pa.RecordBatch]
+    ) -> Iterable[pa.RecordBatch]:
+        return self._compare(texts, sides, self._floor(within))
+
+    def _compare(
+        self, texts: Texts, sides: list[pa.RecordBatch], floor: int
+    ) -> Iterator[pa.RecordBatch]:
+        together, split = (
+            pa.concat_arrays([side["text"] for side in sides]),
+            len(sides[0]) * len(sides[1:]),
+        )
+        coded, spelling = Phrases(together, texts.reading.unit, self.phrases).coded()
+        room = alignment.aligner(coded, self._cost)
+        pairs, scores = closest(coded, room, split, self.top, floor)
+        if not len(pairs):
+            return
+        found = alignment.patterns(
+            coded, spelling, room, pairs, texts.reading.separator, self.phrases or ""
+        )
+        left, right = (
+            sides[0].take(arrays.integers(pairs[:, 0])),
+            sides[-1].take(arrays.integers(pairs[:, 1] - split)),
+        )
+        columns = (
+            left["id"],
+            right["id"],
+            arrays.floats(scores / WORTH),
+            found,
+            left["row"],
+            right["row"],
+        )
+        yield pa.record_batch(list(columns), self.schema(texts).names)
+
+
+def _earlier_copies(documents: pa.Array) -> Array:
+    numbers = buffers.values(pc.dictionary_encode(documents, "encode").indices, np.int32)
+    order, copies = units.by_key(numbers), np.empty(len(numbers), np.int64)
+    bounds = units.key_bounds(numbers[order])
+    copies[order] = np.arange(len(order)) - bounds[:-1].repeat(np.diff(bounds))
+    return copies
+
+
+def _member(block: _Block) -> Iterator[_Member]:
+    size = pc.max(pc.binary_length(block.rows["text"])).as_py()
+    yield _Member(block.number, block.is_reference, len(block.rows), size)
+
+
+def _tile(_number: int, parcels: Iterable[Any]) -> Iterator[list[pa.RecordBatch]]:
+    """The input's block first, or the earlier one."""
+    blocks = sorted(opened(parcels), key=lambda block: (block.is_reference, block.number))
+    if len(blocks) == 2:
+        yield [block.rows for block in blocks]
