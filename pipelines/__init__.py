@@ -1,6 +1,7 @@
 """Whole jobs. Each takes paths or a table in memory, and returns a `pyarrow.Table`."""
 
 from motherlode.pipelines.jobs.complexity import complexity
+from motherlode.pipelines.jobs.episodes import episodes
 from motherlode.pipelines.jobs.frequent import frequent
 from motherlode.pipelines.jobs.itemsets import itemsets, rules
 from motherlode.pipelines.jobs.ngrams import ngrams
@@ -14,6 +15,7 @@ from motherlode.pipelines.jobs.spectrum import spectrum
 from motherlode.pipelines.jobs.strip import strip
 from motherlode.pipelines.jobs.surprise import surprise
 from motherlode.pipelines.jobs.templates import templates
+from motherlode.pipelines.jobs.trees import trees
 from motherlode.pipelines.jobs.trends import trends
 
 JOBS = [
@@ -23,6 +25,8 @@ JOBS = [
     trends,
     itemsets,
     rules,
+    episodes,
+    trees,
     merge,
     show,
     repeats,
@@ -39,6 +43,7 @@ JOBS = [
 __all__ = [
     "JOBS",
     "complexity",
+    "episodes",
     "frequent",
     "itemsets",
     "merge",
@@ -54,5 +59,6 @@ __all__ = [
     "strip",
     "surprise",
     "templates",
+    "trees",
     "trends",
 ]

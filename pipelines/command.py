@@ -69,6 +69,6 @@ def _run_job(job: Job, sides: list[Any], options: Options, as_json: bool) -> Non
             screen.add(answer)
     for note in answer.notes:
         screen.note(note)
-    records = counted(answer.records, "matching record" if options.where else "record")
+    records = counted(answer.records, "matching " * bool(options.where) + answer.unit)
     written = f"; wrote {options.output}" if options.output else ""
     say(f"{records} in {time.monotonic() - started:.1f} s: {answer.finding}{written}.")

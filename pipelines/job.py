@@ -32,6 +32,7 @@ class Answer:
     for_people: Callable[[pa.Table], pa.Table] | None = None  # the terminal's table, from `rows`
     is_written: bool = False  # the job wrote `--output` itself, and `rows` only describe it
     is_shown: bool = False  # a live run has given out its rows as it went
+    unit: str = "record"  # what `records` counts
 
 
 class Job:

@@ -21,6 +21,8 @@ FORMATS = (
     "access-log",
     "zeek",
     "baskets",
+    "xml",
+    "json",
     "files",
     "fasta",
 )

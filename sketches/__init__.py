@@ -7,6 +7,7 @@ from motherlode.sketches.errors import InputError
 
 if TYPE_CHECKING:
     from motherlode.sketches.frequency.frequent_items import FrequentItems
+    from motherlode.sketches.itemsets.episodes import SerialEpisodes
     from motherlode.sketches.itemsets.frequent_itemsets import FrequentItemsets
     from motherlode.sketches.itemsets.rules import AssociationRules
     from motherlode.sketches.moments.morris import MorrisCounter
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from motherlode.sketches.per_key import PerKey
     from motherlode.sketches.summary import Summary
     from motherlode.sketches.text.suffixes import SuffixIndex
+    from motherlode.sketches.trees.frequent_trees import FrequentTrees
     from motherlode.sketches.windows.fading import Fading
     from motherlode.sketches.windows.trends import Trends
     from motherlode.sketches.windows.windowed import Windowed
@@ -26,10 +28,12 @@ _MODULES = {
     "Fading": "windows.fading",
     "FrequentItems": "frequency.frequent_items",
     "FrequentItemsets": "itemsets.frequent_itemsets",
+    "FrequentTrees": "trees.frequent_trees",
     "MorrisCounter": "moments.morris",
     "PerKey": "per_key",
     "Profile": "moments.profile",
     "SelfJoin": "moments.single",
+    "SerialEpisodes": "itemsets.episodes",
     "SuffixIndex": "text.suffixes",
     "Summary": "summary",
     "Trends": "windows.trends",
@@ -42,11 +46,13 @@ __all__ = [
     "Fading",
     "FrequentItems",
     "FrequentItemsets",
+    "FrequentTrees",
     "InputError",
     "MorrisCounter",
     "PerKey",
     "Profile",
     "SelfJoin",
+    "SerialEpisodes",
     "SuffixIndex",
     "Summary",
     "Trends",

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from fractions import Fraction
-from itertools import combinations
+from itertools import combinations, pairwise, takewhile
 
 import numpy as np
 
@@ -67,3 +67,60 @@ def check_promise(rows, counts, support, total, error=None):
         assert lower - slack <= counts[pattern] <= upper + slack, pattern
         assert upper - lower <= (error or support) * total
     return found
+
+
+def random_forest(seed, nodes=60, labels="abc", deepest=4, is_one_tree=False):
+    """(depth, label) pairs."""
+    random, pairs, depth = np.random.default_rng(seed), [], -1
+    for _ in range(nodes):
+        depth = int(np.clip(depth + random.choice([1, 1, 1, 0, 0, -1, -2]), is_one_tree, deepest))
+        pairs.append((depth if pairs else (depth := 0), str(random.choice(list(labels)))))
+    return pairs
+
+
+def tree_counts(pairs, max_size, embedded=False, weights=None):
+    """By listing, for each node, every pattern that matches with its root there."""
+    ends = [
+        next(
+            (later for later in range(node + 1, len(pairs)) if pairs[later][0] <= depth), len(pairs)
+        )
+        for node, (depth, _) in enumerate(pairs)
+    ]
+    rooted, counts = {}, Counter()
+    for node in reversed(range(len(pairs))):
+        rows = {("", 1): node + 1}  # children so far and size: the earliest end of a match
+        for child in range(node + 1, ends[node]):
+            if embedded or pairs[child][0] == pairs[node][0] + 1:
+                for (before, used), end in list(rows.items()):
+                    for pattern, size in rooted[child] if end <= child and used < max_size else ():
+                        if used + size <= max_size:
+                            key = before + pattern, used + size
+                            rows[key] = min(rows.get(key, len(pairs)), ends[child])
+        rooted[node] = [(f"({pairs[node][1]}{children})", size) for children, size in rows]
+        counts.update({p: 1 if weights is None else weights[node] for p, _ in rooted[node]})
+    return counts
+
+
+def random_events(seed, count=150, labels="aabcd"):
+    """(whole second, label) in order of time, with ties, bursts and pauses."""
+    random = np.random.default_rng(seed)
+    times = random.choice([0, 1, 1, 1, 2, 9], count).cumsum() + 1000
+    return list(zip(times.tolist(), random.choice(list(labels), count).tolist(), strict=True))
+
+
+def episode_counts(events, within, max_size, weight=lambda time: 1):
+    """By looking into each window, as the paper defines it; and how many windows there are."""
+    counts, total, first = Counter(), 0, 0
+    for start in range(events[0][0] - within + 1, events[-1][0] + 1):
+        while events[first][0] < start:
+            first += 1
+        inside = list(takewhile(lambda event, end=start + within: event[0] < end, events[first:]))
+        held = {
+            tuple(label for _, label in chosen)
+            for size in range(1, max_size + 1)
+            for chosen in combinations(inside, size)
+            if all(left[0] < right[0] for left, right in pairwise(chosen))
+        }
+        counts.update(dict.fromkeys(held, weight(events[first][0])))
+        total += weight(events[first][0])
+    return counts, total

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from motherlode.pipelines.job import Answer, job
-from motherlode.pipelines.jobs.patterns import answer_of
+from motherlode.pipelines.jobs.patterns import answer_of, by_key_or_time
 from motherlode.pipelines.jobs.stream import empty_is_null, summarize
 from motherlode.pipelines.options import Names, byte_size, column_names, count, option, share
-from motherlode.pipelines.stream_options import StreamOptions
+from motherlode.pipelines.stream_options import TimedOptions
 from motherlode.sketches.errors import InputError
 
 if TYPE_CHECKING:
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(kw_only=True)
-class BasketOptions(StreamOptions):
+class BasketOptions(TimedOptions):
     item: Names = option(
         (),
         "a column of lists, or columns whose cells are items, as column=value "
@@ -101,41 +102,38 @@ def rules(options: RuleOptions, run: Run) -> Answer:
 
 def _mine(options: BasketOptions, run: Run, kind: Any, **own: Any) -> Answer:
     from motherlode.pipelines.readers.basket_source import open_baskets
-    from motherlode.sketches import PerKey
+    from motherlode.sketches.per_key import per_key
     from motherlode.transforms.plans import patterns
 
-    if options.basket and options.separator:
-        raise InputError("give --basket for a row an item, or --separator for a row a basket")
-    source, item = open_baskets(run, options.item, [*options.by, *options.basket])
-    can_reread = source.stored_bytes is not None and not options.by
+    if options.basket and (options.separator or run.is_timed):
+        raise InputError(
+            "--basket joins rows from all over the input, so it takes no --separator and no time"
+        )
+    together = list(dict.fromkeys([*options.by, *options.basket]))
+    source, item = open_baskets(run, options.item, together)
+    can_reread = source.stored_bytes is not None and not (options.by or run.is_timed)
     is_exact = options.exact or (can_reread and bool(own.get("only")))
     summary = kind(
         options.support,
         item=item,
         separator=options.separator,
-        method=options.method,
+        method=options.method or ("estdec" if options.half_life else None),
         error=0.0 if is_exact and not can_reread else options.error,
         max_size=options.max_size,
         memory=byte_size(options.memory),
         seed=options.seed,
         **own,
     )
-    together = list(dict.fromkeys([*options.by, *options.basket]))
+    if run.is_timed:
+        return by_key_or_time(run, source, summary)
     batches = run.read(source, [*together, *item])
     if options.basket:
         batches = patterns.baskets_of_rows(batches, together, item)
     if can_reread and not options.save:
         (found,) = patterns.frequent_itemsets(batches, summary, is_exact).collect()
     elif can_reread and is_exact:
-        found = summarize(
-            run,
-            source,
-            batches,
-            summary,
-            options.save,
-            lambda first: patterns.counted_exactly(batches, summary, first),
-        )
+        refine = partial(patterns.counted_exactly, batches, summary)
+        found = summarize(run, source, batches, summary, options.save, refine)
     else:
-        blank = PerKey(summary, options.by) if options.by else summary
-        found = summarize(run, source, batches, blank, options.save)
-    return answer_of(found, can_settle=not options.exact)
+        found = summarize(run, source, batches, per_key(summary, options.by), options.save)
+    return answer_of(found, "--exact")

@@ -6,14 +6,34 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from motherlode.pipelines.job import Answer, counted
+from motherlode.pipelines.jobs.stream import omission_notes, summarize
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from motherlode.pipelines.readers.source import Source
+    from motherlode.pipelines.readers.time_column import TimeColumn
+    from motherlode.pipelines.run import Run
+
 _BETWEEN = {"items": ", ", "antecedent": ", ", "consequent": ", ", "events": " → "}
 
 
-def answer_of(summary: Any, can_settle: bool = False) -> Answer:
+def by_key_or_time(
+    run: Run, source: Source, summary: Any, time: TimeColumn | None = None
+) -> Answer:
+    """The answer of a job with keys, windows, a half-life, a state or live input. It takes one pass."""
+    from motherlode.pipelines.jobs.timed import over_time
+    from motherlode.sketches.per_key import per_key
+
+    options: Any = run.options
+    blank = per_key(summary, options.by)
+    if run.is_timed:
+        return over_time(run, source, blank, answer_of, time=time.name if time else None)
+    batches = run.read(source, blank.reads, time=time)
+    return answer_of(summarize(run, source, batches, blank, options.save))
+
+
+def answer_of(summary: Any, remedy: str = "") -> Answer:
     """Of a summary of patterns, or of one for each key."""
     import pyarrow.compute as pc
 
@@ -28,16 +48,10 @@ def answer_of(summary: Any, can_settle: bool = False) -> Answer:
     if doubt := pc.max(pc.subtract(rows[upper], rows[lower])).as_py():
         figure = f"confidence may be off by up to {doubt:.2g}"
         finding += f"; a {figure if are_rules else f'count may be off by up to {quantity(doubt)}'}"
-        finding += " (--exact settles that)" * can_settle
+        finding += f" ({remedy} settles that)" * bool(remedy)
     elif len(rows):
         finding += "; every count is exact"
-    notes = [
-        f"{counted(count, 'record')} {reason} left out"
-        for count, reason in [
-            (sum(part.nulls for part in parts), f"without any {blank.label_name}")
-        ]
-        if count
-    ]
+    notes = omission_notes(summary.omissions)
     hidden = [lower, upper] if are_rules and not doubt else []
     shown = partial(_for_people, hidden)
     return Answer(rows, summary.records, finding, notes, len(summary.by) + 1, shown)

@@ -39,8 +39,12 @@ def over_time(
     describe: Describe,
     weights: Sequence[str] = (),
     windows: Callable[..., Windowed] = Windowed,
+    time: str | None = None,
 ) -> Answer:
-    """The answer of a job for which `run.is_timed`. `describe` gives that of a summary like `blank`."""
+    """The answer of a job for which `run.is_timed`. `describe` gives that of a summary like `blank`.
+
+    `time` is a column of times that `blank` itself reads.
+    """
     options: Any = run.options
     summary = run.stored or _in_time(options, time_name(run, source), blank, windows)
     is_timed = isinstance(summary, Timed)
@@ -51,7 +55,9 @@ def over_time(
         for name in inner.reads or source.plain_columns()
         if name in labels or name not in weights
     ]
-    wanted = Wanted(columns, weights, time_column(run, source, summary.time if is_timed else None))
+    wanted = Wanted(
+        columns, weights, time_column(run, source, (summary.time if is_timed else None) or time)
+    )
     if options.save:
         run.claim(options.save)
     if run.is_live:

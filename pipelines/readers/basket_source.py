@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from motherlode.pipelines.event_time import time_name
 from motherlode.pipelines.readers.baskets import BASKET_COLUMN, SOME_BASKETS
 from motherlode.pipelines.readers.json_lists import LISTED_JSON
 from motherlode.pipelines.readers.layout import loosely
@@ -22,7 +23,10 @@ def open_baskets(run: Run, item: Sequence[str], others: Sequence[str]) -> tuple[
     source = run.open([*item, *others], format=given)
     if item:
         return source, list(item)
-    taken, kinds = set(map(loosely, others)), source.first.types()
+    taken, kinds = (
+        {*map(loosely, others), loosely(time_name(run, source) or "")},
+        source.first.types(),
+    )
     lists = [name for name, kind in kinds.items() if is_list(kind) and loosely(name) not in taken]
     if lists[1:]:
         raise InputError(

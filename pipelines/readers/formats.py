@@ -16,6 +16,7 @@ from motherlode.pipelines.readers.parquet import Parquet
 from motherlode.pipelines.readers.stream import TextStream
 from motherlode.pipelines.readers.tables import Arrow
 from motherlode.pipelines.readers.text import head_text
+from motherlode.pipelines.readers.trees import JSON_DOCUMENTS, JsonDocuments
 from motherlode.pipelines.readers.verbatim import EVERY_LINE, WHOLE_JSON, EveryLine, WholeJsonLines
 from motherlode.pipelines.readers.whole_files import WholeFile
 from motherlode.sketches.errors import InputError
@@ -34,6 +35,7 @@ _TEXTS: dict[str, Callable[[TextStream, Hints], Layout]] = {
     "zeek": Zeek,
     "fasta": Fasta,
     "baskets": Baskets,
+    JSON_DOCUMENTS: JsonDocuments,
     LISTED_JSON: ListedJsonLines,
     EVERY_LINE: EveryLine,
     WHOLE_JSON: WholeJsonLines,
@@ -60,6 +62,10 @@ _ADVICE = {
 def open_layout(file: File, hints: Hints) -> Layout:
     seeks_baskets = hints.format == SOME_BASKETS
     name = hints.format if hints.format and not seeks_baskets else BY_SUFFIX.get(file.suffix)
+    if name in ("xml", "json"):
+        raise InputError(
+            f"--format {name} is whole documents, which only `trees` reads, in one run"
+        )
     if name in _TABLES:
         return _TABLES[name](file, hints)
     stream = TextStream(file, hints.encoding)

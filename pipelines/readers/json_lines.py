@@ -15,6 +15,7 @@ from motherlode.pipelines.readers.spans import Spans
 from motherlode.pipelines.readers.stream import TextStream
 from motherlode.pipelines.readers.text import TextLayout, check_encoding, head_text
 from motherlode.sketches.errors import InputError
+from motherlode.sketches.json_tokens import unescape
 from motherlode.sketches.kernel import Array
 
 _SAMPLE_LINES = 1000
@@ -68,7 +69,7 @@ class JsonLines(TextLayout):
         return _REASONS[fault]
 
     def _unescape(self, offsets: Array, data: Array, ends: Array) -> None:
-        json_scan.unescape(offsets, data, ends)
+        unescape(offsets, data, ends)
 
 
 def find_fields(block: Array, start: int, end: int, names: Sequence[str], found: Spans) -> int:

@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from motherlode.pipelines.readers import json_scan, spans
+from motherlode.pipelines.readers import spans
 from motherlode.pipelines.readers.json_lines import JsonLines
 from motherlode.pipelines.readers.layout import Decoded, Hints
 from motherlode.pipelines.readers.spans import BACKSLASH, NULL, QUOTE, SPACE
 from motherlode.pipelines.readers.stream import TextStream
 from motherlode.pipelines.readers.text import head_text
 from motherlode.sketches import buffers
+from motherlode.sketches.json_tokens import string_end, unescape
 from motherlode.sketches.kernel import Array, inline, kernel
 
 LISTED_JSON = "JSON lines with lists"
@@ -55,7 +56,7 @@ def json_lists(cells: pa.Array) -> tuple[pa.Array, Array]:
     count = _find_values(block, bounds, lists, starts, ends, is_lone)
     values = spans.text_array(
         [spans.Cells(block, starts[:count], ends[:count])],
-        lambda offsets, data: json_scan.unescape(offsets, data, ends[:count]),
+        lambda offsets, data: unescape(offsets, data, ends[:count]),
     )
     mask = cells.is_null() if cells.null_count else None
     is_lone &= np.diff(bounds) > 0
@@ -91,7 +92,7 @@ def _note_values(block: Array, start: int, end: int, starts: Array, ends: Array,
         while first < last and block[last - 1] == SPACE:
             last -= 1
         if block[first] == QUOTE:
-            if json_scan.string_end(block, first + 1)[0] != last - 1:
+            if string_end(block, first + 1)[0] != last - 1:
                 return -1
             starts[count], ends[count], count = first + 1, 1 - last, count + 1
         elif first < last:

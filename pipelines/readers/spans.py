@@ -1,7 +1,4 @@
-"""What a scanner of text finds: where each record and each wanted cell lies in a block.
-
-A block is followed by `PADDING` line feeds, so scanners look 64 bytes ahead and always find an end.
-"""
+"""What a scanner of text finds: where each record and each wanted cell lies in a block."""
 
 import itertools
 from collections.abc import Callable, Sequence
@@ -20,11 +17,25 @@ from motherlode.sketches.kernel import (
     inline,
     kernel,
     match_64_bytes,
-    trailing_zeros,
+)
+from motherlode.sketches.scanning import (  # noqa: F401 - the readers' scanners take them from here
+    BACKSLASH,
+    CR,
+    LF,
+    PADDING,
+    QUOTE,
+    SPACE,
+    TAB,
+    byte_at,
+    find,
+    find_either,
+    holds,
+    is_line_end,
+    marks,
+    padded,
+    skip_blanks,
 )
 
-PADDING = 128
-LF, CR, TAB, SPACE, QUOTE, BACKSLASH = b'\n\r\t "\\'
 NULL = -1  # the start of a cell that is missing
 OTHER_HEADER = -9  # a fault that no later record can be read past
 
@@ -42,12 +53,6 @@ def new_spans(columns: int, rows: int) -> Spans:
     )
     records = buffers.scratch(2 * rows, np.int32).reshape(rows, 2)
     return Spans(starts, ends, records, buffers.scratch(rows, np.int32))
-
-
-def padded(*pieces: Array | bytes) -> Array:
-    """The pieces joined, as a block."""
-    parts = [np.frombuffer(piece, np.uint8) for piece in (*pieces, b"\n" * PADDING)]
-    return np.concatenate(parts, out=buffers.scratch(sum(map(len, parts)), np.uint8))
 
 
 class Cells(NamedTuple):
@@ -108,57 +113,6 @@ def _copy(block: Array, starts: Array, offsets: Array, data: Array) -> None:
 def note_record(found: Spans, row: int, start: int, end: int, fault: int) -> None:
     found.records[U64(row), 0], found.records[U64(row), 1] = start, end
     found.faults[U64(row)] = fault
-
-
-@inline
-def byte_at(block: Array, position: int) -> int:
-    return block[U64(position)]
-
-
-@inline
-def marks(block: Array, position: int, first: int, second: int) -> U64:
-    """A bit for each of the next 64 bytes that is one of these two, or ends a line."""
-    found = match_64_bytes(block, position, first) | match_64_bytes(block, position, second)
-    return found | match_64_bytes(block, position, LF) | match_64_bytes(block, position, CR)
-
-
-@inline
-def find_either(block: Array, position: int, first: int, second: int) -> int:
-    """The next of two bytes, or else the end of the line."""
-    while True:
-        found = marks(block, position, first, second)
-        if found:
-            return position + trailing_zeros(found)
-        position += 64
-
-
-@inline
-def find(block: Array, position: int, byte: int) -> int:
-    """The next such byte, or else the end of the line."""
-    return find_either(block, position, byte, byte)
-
-
-@inline
-def is_line_end(byte: int) -> bool:
-    return (byte == LF) | (byte == CR)
-
-
-@inline
-def skip_blanks(block: Array, position: int) -> int:
-    while byte_at(block, position) == SPACE or byte_at(block, position) == TAB:
-        position += 1
-    return position
-
-
-@inline
-def holds(block: Array, start: int, end: int, text: Array) -> bool:
-    """Whether the bytes from `start` to `end` are this text."""
-    if end - start != len(text):
-        return False
-    for position in range(len(text)):
-        if byte_at(block, start + position) != text[position]:
-            return False
-    return True
 
 
 @kernel

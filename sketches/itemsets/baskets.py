@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from motherlode.sketches import buffers, items
+from motherlode.sketches.errors import InputError
 from motherlode.sketches.kernel import U64, Array, kernel
 from motherlode.sketches.patterns.growth import Buffer
 from motherlode.sketches.patterns.vocabulary import Vocabulary
@@ -65,6 +66,15 @@ def numbered_baskets(columns: pa.RecordBatch, weights: Array, vocabulary: Vocabu
     return Buffer(labels[:size], lengths[kept], weights[kept])
 
 
+def named_values(name: str, values: pa.Array) -> pa.Array:
+    try:
+        return pc.binary_join_element_wise(f"{name}=", values.cast(pa.string()), "")
+    except pa.ArrowInvalid:
+        raise InputError(
+            f'"{name}" holds bytes that are not text; leave it out with --item'
+        ) from None
+
+
 def _flattened(column: pa.Array) -> tuple[pa.Array, Array]:
     """The values that are not null, and how many each row has."""
     if not is_list(column.type):
@@ -84,7 +94,7 @@ def _cells(columns: pa.RecordBatch, vocabulary: Vocabulary) -> tuple[Array, Arra
         values, lengths = _flattened(column.dictionary_decode() if is_coded else column)
         if items.family(name, values.type) != items.UNKNOWN:
             coded = items.takeable(values).cast(items.kept_type(values.type)).dictionary_encode()
-            named = pc.binary_join_element_wise(f"{name}=", coded.dictionary.cast(pa.string()), "")
+            named = named_values(name, coded.dictionary)
             parts.append((vocabulary.number(named)[buffers.values(coded.indices)], lengths))
     return _interleaved(parts, len(columns))
 

@@ -78,9 +78,7 @@ class BasketSweep(Sweep):
         singles, (labels, lengths, weights) = known.singles, self._buffer
         is_live = known.uppers[:singles] + self.singles > bars.stay
         if bars.enter == np.inf:  # only known itemsets are wanted
-            is_live[:] = False
-            is_live[known.labels[singles:]] = True
-            is_live[known.parents[(known.parents >= 0) & (known.parents < singles)]] = True
+            is_live = known.are_in_use()
         live = np.flatnonzero(is_live)
         ranked = live[np.argsort(-self._holders[live], kind="stable")].astype(np.int32)
         ranks, holders = np.full(singles, len(ranked), np.int32), self._holders[ranked]

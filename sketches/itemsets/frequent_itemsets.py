@@ -75,7 +75,7 @@ class ItemsetSummary(PatternSummary):
         """
         changed: dict[str, Any] = self.parameters | {"support": support}
         self.parameters = type(self)(**changed).parameters
-        self.support = self.parameters["support"]
+        self.support = self._share = self.parameters["support"]
 
     def _take(self, batch: pa.RecordBatch, weights: Array) -> None:
         columns = items.select(batch, self.reads or batch.schema.names)

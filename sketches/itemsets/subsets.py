@@ -24,17 +24,20 @@ class Subsets:
         return self._index.find(self._prints[itemsets] - self._prints[parts])
 
 
-def spelled(lattice: Lattice, itemsets: Array, values: pa.Array) -> tuple[pa.Array, Array]:
-    """Each itemset as a sorted list of values, and its place in the order of those lists."""
-    offsets, prefixes = lattice.paths(itemsets)
+def spelled(
+    lattice: Lattice, patterns: Array, values: pa.Array, are_sets: bool = True
+) -> tuple[pa.Array, Array]:
+    """Each pattern as a list of values, sorted if it is a set, and its place in the order of those lists."""
+    offsets, prefixes = lattice.paths(patterns)
     order = items.ascending([values]) if len(values) else np.zeros(0, np.int64)
     ranks = np.argsort(order).astype(np.int32)[lattice.labels[prefixes]]
-    _sort_each(offsets, ranks)
+    if are_sets:
+        _sort_each(offsets, ranks)
     lists = pa.ListArray.from_arrays(offsets.astype(np.int32), values.take(order).take(ranks))
-    return lists, list_ranks(offsets, ranks)
+    return lists, _list_ranks(offsets, ranks)
 
 
-def list_ranks(offsets: Array, numbers: Array) -> Array:
+def _list_ranks(offsets: Array, numbers: Array) -> Array:
     """Each list's place among these lists of numbers, the shorter ones first."""
     stored = [None, pa.py_buffer(4 * offsets), pa.py_buffer(numbers.astype(">u4"))]
     keys = pa.Array.from_buffers(pa.large_binary(), len(offsets) - 1, stored)

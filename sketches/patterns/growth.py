@@ -11,6 +11,8 @@ from motherlode.sketches.patterns.lattice import NONE, Lattice
 
 # What a kernel returns instead of the number of patterns.
 OUT_OF_PATTERNS, OUT_OF_ROOM, HOPELESS = -1, -2, -3
+# A task is a tree or episode to grow: its entry, its size, its occurrences, and the end of its siblings'.
+PATTERN, SIZE, START, STOP, TOP = range(5)
 
 
 class Buffer(NamedTuple):
@@ -50,6 +52,23 @@ class Growth(NamedTuple):
     found: Lattice  # its bounds are those from before the buffer
     origins: Array  # by found pattern: its entry in `known`, or NONE
     counts: Array  # by found pattern: in the buffer
+
+
+class Tallies(NamedTuple):
+    """By label, of the ways in which one tree or episode can grow."""
+
+    counts: Array
+    unsettled: Array  # counts that a later sweep will make
+    lasts: Array  # what was last counted, so that nothing counts twice
+    places: Array  # how many occurrences to list; then where the next goes, or NONE
+    origins: Array  # in the known lattice
+    touched: Array  # the labels that have any of these
+
+
+def new_tallies(labels: int) -> Tallies:
+    counts, unsettled = np.zeros((2, labels))
+    lasts, origins, touched = np.full((3, labels + 1), NONE, np.int32)
+    return Tallies(counts, unsettled, lasts, np.zeros_like(origins), origins, touched)
 
 
 class Sweep(ABC):
@@ -111,6 +130,44 @@ def _link(parents: Array, first_child: Array, next_sibling: Array) -> None:
 def first_known_child(growth: Growth, pattern: int) -> int:
     origin = growth.origins[pattern]
     return NONE if origin == NONE else growth.first_child[origin]
+
+
+@inline
+def add_known_children(
+    growth: Growth, tallies: Tallies, pattern: int, depth: int, touched: int
+) -> int:
+    """Those with no occurrence in the buffer may stay too. Returns the new number of touched labels."""
+    child = first_known_child(growth, pattern)
+    while child != NONE:
+        label = growth.known.labels[child]
+        if growth.known.depths[child] == depth:
+            tallies.origins[label], tallies.touched[touched] = child, label
+            touched += tallies.lasts[label] == NONE
+        child = growth.next_sibling[child]
+    return touched
+
+
+@inline
+def clear(tallies: Tallies, touched: int) -> None:
+    for label in tallies.touched[:touched]:
+        tallies.counts[label] = tallies.unsettled[label] = 0.0
+        tallies.lasts[label] = tallies.origins[label] = NONE
+        tallies.places[label] = 0
+
+
+@inline
+def push(task: Array, pattern: int, size: int, start: int, stop: int) -> None:
+    task[PATTERN], task[SIZE], task[START], task[STOP] = pattern, size, start, stop
+
+
+@inline
+def order_tasks(tasks: Array, top: int) -> None:
+    """The earliest task goes first: it has the most room to grow, so an explosion shows early."""
+    for row in range(len(tasks)):
+        tasks[row, TOP] = top
+    for row in range(len(tasks) // 2):
+        for field in range(TOP):
+            tasks[row, field], tasks[-1 - row, field] = tasks[-1 - row, field], tasks[row, field]
 
 
 @inline

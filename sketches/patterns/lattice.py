@@ -52,6 +52,12 @@ class Lattice(NamedTuple):
         kept = Lattice(*(column[is_kept] for column in self))
         return kept._replace(parents=places[kept.parents], labels=places[kept.labels])
 
+    def are_in_use(self) -> Array:
+        """By label: whether a larger pattern holds it."""
+        singles, is_used = self.singles, np.zeros(self.size, np.bool_)
+        is_used[self.labels[singles:]] = is_used[self.parents[singles:]] = True
+        return is_used[:singles]
+
     def lengths(self) -> Array:
         lengths = np.empty(self.size, np.int64)
         _measure(self.parents, lengths)

@@ -8,8 +8,10 @@ is never mined alone, and input that fits one buffer gets exact counts.
 
 import math
 from abc import abstractmethod
+from collections import Counter
 from collections.abc import Iterable
 from fractions import Fraction
+from itertools import takewhile
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -18,6 +20,7 @@ import pyarrow as pa
 from motherlode.sketches import items
 from motherlode.sketches.encoding import checked, require
 from motherlode.sketches.errors import InputError
+from motherlode.sketches.item_summary import NULL_ITEMS
 from motherlode.sketches.kernel import Array
 from motherlode.sketches.patterns import lattice
 from motherlode.sketches.patterns.growth import Bars, Buffer, Sweep, joined
@@ -31,7 +34,7 @@ _BYTES_PER_PATTERN = 512  # with its row of the result
 _FULL_BUFFER = 1 << 18  # labels, times the kind's scale; more if its patterns explode
 _LEAST_BAR = 32  # a buffer in which fewer occurrences admit a pattern would admit chance ones
 _MANY_LABELS = 1 << 17  # up to here, every single label keeps its exact count
-_PLENTY = 100_000  # patterns that a suggested support or size gives at most
+_PLENTY = 20_000  # patterns that a suggested support or size gives at most
 _NO_BOUND = 2.0**53  # the floor of a summary that gave up
 _JUST_UNDER = 1 - 2**-40
 
@@ -67,6 +70,7 @@ class PatternSummary(Summary):
             support=support, error=error, max_size=max_size, memory=memory, seed=seed, **parameters
         )
         self.support, self.error, self.max_size = support, error, max_size
+        self._share = support  # of all the records that a frequent pattern has, if that is known
         self.memory = memory or DEFAULT_MEMORY
         self.records = self.nulls = 0  # rows seen, and those of them left out
         self.families: dict[str, str] = {}  # of the values in each column
@@ -81,6 +85,10 @@ class PatternSummary(Summary):
         self._held = self._held_records = 0
         self._full, self._has_stretched = _FULL_BUFFER * self.buffer_scale, False
         self._is_recount, self._recounted_labels = False, 0
+
+    @property
+    def omissions(self) -> Counter[str]:
+        return +Counter({NULL_ITEMS: self.nulls})
 
     @property
     def total(self) -> float:
@@ -184,10 +192,10 @@ class PatternSummary(Summary):
         Unless the error says otherwise it is four standard deviations under the support, so that a
         frequent pattern of a steady stream is counted from the first buffer on, and so exactly.
         """
-        if self.error is not None or self.support is None:
+        if self.error is not None or self._share is None:
             return self.error or 0.0
-        margin = 4 * math.sqrt(self.support * (1 - self.support) / max(records, 1))
-        return min(max(self.support - margin, self.support / 2), 0.98 * self.support)
+        margin = 4 * math.sqrt(self._share * (1 - self._share) / max(records, 1))
+        return min(max(self._share - margin, self._share / 2), 0.98 * self._share)
 
     def _sweep_if_full(self) -> None:
         held, records = max(self._held, self._held_records), self._held_records
@@ -201,7 +209,7 @@ class PatternSummary(Summary):
         sweep, level = self._sweep(buffer, False), self._level(_effective_records(buffer.weights))
         if self._advance(sweep, level):
             return
-        if self.error is None and self.support and self._advance(sweep, self.support * 0.999):
+        if self.error is None and self._share and self._advance(sweep, self._share * 0.999):
             return
         if 2 * held <= self._most_held and not self._has_stretched:
             # A run of like records explodes, until others dilute it.
@@ -333,15 +341,17 @@ class PatternSummary(Summary):
         most = min(_PLENTY, self._most_patterns // 2)
 
         def fits(share: float, size: int) -> bool:
-            bars = Bars(0.0, 0.0, share * sweep.weight, share * sweep.weight, 0.0, size)
+            bar = self._under(share * sweep.weight)
+            bars = Bars(0.0, 0.0, float(bar), float(bar), 0.0, size)
             return sweep.grown(blank, bars, most, self.memory // 2) is not None
 
         asked, size = self._bar() / (self.total or 1), min(self.max_size or 2**31, 2**31)
-        asked = self.support or asked
-        share = next((s for s in _ROUND_SHARES if s > asked and fits(0.9 * s, size)), None)
-        smaller = next((n for n in range(2, min(size, 12)) if not fits(0.9 * asked, n)), None)
-        advice = [self._support_advice(share)] if share else []
-        advice += [f"--max-size {max((smaller or min(size, 12)) - 1, 1)}"]
+        asked = self._share or asked
+        # Each search goes towards more patterns, so only its last trial is a slow one.
+        higher = (share for share in reversed(_ROUND_SHARES) if share > asked)
+        shares = list(takewhile(lambda share: fits(share, size), higher))
+        sizes = [1, *takewhile(lambda each: fits(asked, each), range(2, min(size, 12)))]
+        advice = [*map(self._support_advice, shares[-1:]), f"--max-size {sizes[-1]}"]
         if level is not None and self.error is not None and fits(0.9 * asked, size):
             advice = [f"--error {0.9 * asked:.2g}"]
         return InputError(

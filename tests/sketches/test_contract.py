@@ -19,10 +19,12 @@ from motherlode.sketches import (
     DistinctCount,
     FrequentItems,
     FrequentItemsets,
+    FrequentTrees,
     InputError,
     PerKey,
     Profile,
     SelfJoin,
+    SerialEpisodes,
     Summary,
 )
 from tests.conftest import ROOT
@@ -41,6 +43,8 @@ BLANKS = [
     Profile(["item", "weight"], error=0.05, by="key"),
     FrequentItemsets(0.02, item=["item", "key", "weight"]),
     AssociationRules(0.02, confidence=0.3, item=["item", "key"]),
+    SerialEpisodes(0.05, within=3, item="item", time="weight"),
+    FrequentTrees(0.01, item="item", values=True),
     PerKey(FrequentItems(0.05, item="item"), by="key"),
 ]
 ROWS = stream(1, rows=6000)

@@ -16,10 +16,12 @@ from motherlode.sketches import (
     Fading,
     FrequentItems,
     FrequentItemsets,
+    FrequentTrees,
     MorrisCounter,
     PerKey,
     Profile,
     SelfJoin,
+    SerialEpisodes,
     Summary,
     Trends,
     Windowed,
@@ -48,6 +50,8 @@ BLANKS = {
     "fading": Fading(
         Profile(["price"], statistics=["rows", "f3", "p50"], error=0.1), "1h", time="time"
     ),
+    "episodes": SerialEpisodes(0.1, within=3, item="change"),
+    "trees": FrequentTrees(0.1, item="document", memory=200_000),
     "morris": MorrisCounter(),
     "per-key": PerKey(FrequentItems(0.05, item="number"), by="key"),
 }
@@ -67,6 +71,7 @@ def rows():
             "price": n / 8,
             "change": n % 5 - 1,
             "time": time,
+            "document": [f"<a><b{each % 2}/><c/></a>" for each in n.tolist()],
         }
     )
 

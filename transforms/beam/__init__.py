@@ -1,6 +1,7 @@
 """Motherlode for Apache Beam pipelines."""
 
 from motherlode.transforms.beam.combine import SummaryFn
+from motherlode.transforms.beam.episodes import SerialEpisodes
 from motherlode.transforms.beam.frequent import FrequentItems
 from motherlode.transforms.beam.itemsets import AssociationRules, FrequentItemsets
 from motherlode.transforms.beam.moments import Overlap, Profile
@@ -17,12 +18,14 @@ from motherlode.transforms.beam.text import (
     Surprise,
     Templates,
 )
+from motherlode.transforms.beam.trees import FrequentTrees
 
 __all__ = [
     "AssociationRules",
     "Complexity",
     "FrequentItems",
     "FrequentItemsets",
+    "FrequentTrees",
     "MergeSummaries",
     "Ngrams",
     "Overlap",
@@ -31,6 +34,7 @@ __all__ = [
     "ReadSummaries",
     "Repeats",
     "Scan",
+    "SerialEpisodes",
     "Similar",
     "Spectrum",
     "Strip",

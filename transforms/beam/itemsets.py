@@ -6,31 +6,18 @@ from typing import Any
 import apache_beam as beam
 
 from motherlode import sketches
-from motherlode.sketches.itemsets.frequent_itemsets import DEFAULT_SUPPORT, ItemsetSummary
-from motherlode.transforms.beam.combine import display_data
-from motherlode.transforms.beam.engine import BeamEngine
+from motherlode.sketches.itemsets.frequent_itemsets import DEFAULT_SUPPORT
+from motherlode.transforms.beam.patterns import PatternTransform
+from motherlode.transforms.dataflow import Flow
 from motherlode.transforms.plans.patterns import frequent_itemsets
-from motherlode.transforms.plans.summaries import results
 
 
-@beam.typehints.with_input_types(Any)
-@beam.typehints.with_output_types(dict[str, Any])
-class _OverBaskets(beam.PTransform):
-    def __init__(self, summary: ItemsetSummary, exact: bool) -> None:
-        super().__init__()
-        self._summary, self._exact = summary, exact
+class _OverBaskets(PatternTransform):
+    def _rows(self, elements: beam.PCollection) -> beam.PCollection:
+        return elements | "Baskets" >> beam.FlatMap(_as_row, self._summary.reads)
 
-    def expand(self, elements: beam.PCollection) -> beam.PCollection:
-        if self._exact and not elements.is_bounded:
-            raise sketches.InputError("an exact count reads its input twice, so it must be bounded")
-        summary, engine = self._summary, BeamEngine(elements.pipeline)
-        rows = elements | "Baskets" >> beam.FlatMap(_as_row, summary.reads)
-        batches = engine.batches(rows, summary.reads)
-        found = frequent_itemsets(batches, summary, True) if self._exact else batches.fold(summary)
-        return engine.dicts(found.map(results))
-
-    def display_data(self) -> dict[str, Any]:
-        return {**display_data(self._summary), "exact": self._exact}
+    def _exactly(self, batches: Flow[Any]) -> Flow[Any]:
+        return frequent_itemsets(batches, self._summary, is_exact=True)
 
 
 def _as_row(element: Any, columns: list[str] | None) -> Iterator[Any]:

@@ -1,5 +1,6 @@
 """Motherlode for Spark: DataFrame in, DataFrame out."""
 
+from motherlode.transforms.spark.episodes import serial_episodes
 from motherlode.transforms.spark.frequent import frequent_items
 from motherlode.transforms.spark.itemsets import association_rules, frequent_itemsets
 from motherlode.transforms.spark.moments import overlap, profile
@@ -16,12 +17,14 @@ from motherlode.transforms.spark.text import (
     surprise,
     templates,
 )
+from motherlode.transforms.spark.trees import frequent_trees
 
 __all__ = [
     "association_rules",
     "complexity",
     "frequent_items",
     "frequent_itemsets",
+    "frequent_trees",
     "merge_summaries",
     "ngrams",
     "overlap",
@@ -31,6 +34,7 @@ __all__ = [
     "repeats",
     "scan",
     "scan_summaries",
+    "serial_episodes",
     "similar",
     "spectrum",
     "strip",

@@ -106,7 +106,7 @@ def test_a_table_gives_its_cells_and_a_list_column_its_values(motherlode, saved,
     )
     outcome = motherlode("itemsets", tmp_path / "t.parquet", "--json")
     assert exact_counts(outcome.rows) == {(9,): 2, (10,): 2, (9, 10): 2}
-    assert "1 record without any item left out" in outcome.err
+    assert "1 record with a null item left out" in outcome.err
 
 
 def test_each_key_gets_its_own_itemsets():
@@ -153,3 +153,21 @@ def test_groceries_give_readable_rules(motherlode, real_data):
         "citrus fruit, root vegetables other vegetables 0.0103711 0.586 3.03"
     )
     assert "15 rules" in outcome.err
+
+
+def test_windows_and_forgetting_follow_a_change_and_the_basic_model_lags(engine, saved):
+    path = saved("a.dat", lines([[1, 2]] * 600 + [[2, 3]] * 400))
+
+    def pairs(**options):
+        rows = pipelines.itemsets(path, support=0.5, **options).to_pylist()
+        return [(row.get("window_start"), *row["items"]) for row in rows if row["items"][1:]]
+
+    assert pairs(window=500, engine=engine) == [(0, "1", "2"), (500, "2", "3")]
+    assert pairs(half_life=100, engine=engine) == [(None, "2", "3")]
+    assert pairs() == [(None, "1", "2")]
+
+
+def test_a_state_goes_on_with_what_is_new(saved, tmp_path):
+    for text, count in [("a b\n" * 3, 3), ("a b\n" * 5, 5)]:
+        rows = pipelines.rules(saved("a.dat", text), state=tmp_path / "state")
+        assert rows["count"].to_pylist() == [count] * 2

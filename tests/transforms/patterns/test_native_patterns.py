@@ -1,14 +1,20 @@
+import json
+
 import apache_beam as beam
 from apache_beam.testing.util import assert_that, equal_to
 
-from motherlode.sketches import AssociationRules, FrequentItemsets
+from motherlode.sketches import AssociationRules, FrequentItemsets, FrequentTrees, SerialEpisodes
 from motherlode.transforms import beam as ml_beam
 from motherlode.transforms import spark as ml_spark
-from tests.pattern_reference import random_baskets
+from tests.pattern_reference import random_baskets, random_events
 
 BASKETS = random_baskets(1)
 ITEMSETS = FrequentItemsets(0.02).update(BASKETS).result().to_pylist()
 RULES = AssociationRules(0.02).update(BASKETS).result().to_pylist()
+DOCUMENTS = [{"id": 1, "cart": basket} for basket in BASKETS]
+TREES = FrequentTrees(min_count=100).update(list(map(json.dumps, DOCUMENTS))).result().to_pylist()
+EVENTS = [{"at": time, "what": what} for time, what in random_events(1)]
+EPISODES = SerialEpisodes(within="3s", time="at").update(EVENTS).result().to_pylist()
 
 
 def test_beam_mines_lists_rows_and_windows(pipeline):
@@ -34,3 +40,28 @@ def test_spark_mines_an_array_column(spark):
     assert [row.asDict() for row in found.collect()] == ITEMSETS
     rules = ml_spark.association_rules(frame, 0.02, item="cart")
     assert [row.asDict() for row in rules.collect()] == RULES and RULES
+
+
+def test_beam_mines_documents_and_events(pipeline):
+    with pipeline:
+        documents, events = (
+            pipeline | beam.Create(DOCUMENTS),
+            pipeline | "events" >> beam.Create(EVENTS),
+        )
+        for twice in (False, True):
+            trees = documents | f"t{twice}" >> ml_beam.FrequentTrees(min_count=100, exact=twice)
+            assert_that(trees, equal_to(TREES), f"trees {twice}")
+            found = events | f"e{twice}" >> ml_beam.SerialEpisodes(
+                within="3s", time="at", sharded=twice
+            )
+            assert_that(found, equal_to(EPISODES), f"episodes {twice}")
+
+
+def test_spark_mines_nested_rows_and_events(spark):
+    nested = spark.createDataFrame(DOCUMENTS, "id int, cart array<int>")
+    assert [
+        row.asDict() for row in ml_spark.frequent_trees(nested, min_count=100, exact=True).collect()
+    ] == TREES
+    events = spark.createDataFrame(EVENTS).selectExpr("timestamp_seconds(at) as at", "what")
+    found = ml_spark.serial_episodes(events, within="3s", time="at")
+    assert [row.asDict() for row in found.collect()] == EPISODES and len(TREES) > 9 < len(EPISODES)

@@ -1,0 +1,106 @@
+"""`motherlode episodes`."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from motherlode.pipelines.job import Answer, job
+from motherlode.pipelines.jobs.patterns import answer_of, by_key_or_time
+from motherlode.pipelines.jobs.stream import summarize
+from motherlode.pipelines.options import Names, byte_size, column_names, count, option, share
+from motherlode.pipelines.stream_options import TimedOptions, length
+from motherlode.sketches.errors import InputError
+
+if TYPE_CHECKING:
+    from motherlode.pipelines.readers.source import Source
+    from motherlode.pipelines.run import Run
+
+_BYTES_PER_EVENT, _INFLATION = 4, 16  # at least, of stored input; and at most, of compressed input
+
+
+@dataclass(kw_only=True)
+class EpisodeOptions(TimedOptions):
+    item: Names = option((), "the event's column, or several", "A,B,C", column_names, repeats=True)
+    within: str | int = option(
+        "2s", "the width of a window: a time, or so many records", "LENGTH", length
+    )
+    support: float = option(0.01, "the least share of the windows", "SHARE", share)
+    max_size: int | None = option(None, "the most events in an episode", "N", count)
+
+    def __post_init__(self) -> None:
+        time, self.time = self.time, None  # here it needs no window
+        super().__post_init__()
+        self.time = time
+        if str(self.within).isdigit():
+            for name in ("time", "by", "window", "half_life", "follow", "state", "save"):
+                if getattr(self, name):
+                    raise InputError(
+                        f"--{name.replace('_', '-')} needs --within to have a unit, like "
+                        f"{self.within}s; a plain number counts records"
+                    )
+
+
+@job(EpisodeOptions)
+def episodes(options: EpisodeOptions, run: Run) -> Answer:
+    """The sequences of events that recur within a short time.
+
+    `support` is the share of all windows of that width which hold the events in that order. A window
+    starts at every instant, so the counts are in seconds' worth of windows.
+
+    examples:
+      motherlode episodes conn.log.gz --item id.resp_p --within 2s --support 0.001
+      motherlode episodes clicks.csv --item page --by user --within 5m --max-size 3
+    """
+    from motherlode.pipelines.event_time import time_column
+    from motherlode.sketches import SerialEpisodes
+    from motherlode.sketches.ordered import RECORD_NUMBER
+    from motherlode.transforms.plans.episodes import serial_episodes
+
+    source = run.open([*options.item, *options.by])
+    time = (
+        None if str(options.within).isdigit() else time_column(run, source, _time(options, source))
+    )
+    item = source.item_columns(options.item, [*options.by, time.name if time else ""])
+    is_endless = (run.is_live or source.stored_bytes is None) and not options.window
+    summary = SerialEpisodes(
+        options.support,
+        within=options.within,
+        item=item,
+        time=time.name if time else RECORD_NUMBER,
+        timezone=options.timezone,
+        date_order=time and time.date_order,
+        lateness=options.lateness if run.is_live and is_endless else None,
+        max_size=options.max_size,
+        memory=byte_size(options.memory),
+        seed=options.seed,
+    )
+    if options.by or run.is_timed:
+        return by_key_or_time(run, source, summary, time)
+    batches = run.read(source, item, time=time, first_row=None if time else 0)
+    if options.save or _fits(source, summary):
+        return answer_of(summarize(run, source, batches, summary, options.save))
+    (found,) = serial_episodes(batches, summary).collect()
+    return answer_of(found)
+
+
+def _time(options: EpisodeOptions, source: Source) -> str:
+    from motherlode.pipelines.readers.time_column import likely_times
+
+    likely = [options.time] if options.time else likely_times(source.first)
+    if len(likely) != 1 and source.first.columns:
+        raise InputError(
+            "say which column holds the time with --time, or give --within as a number of records; "
+            f"{source.first.file.name} has {', '.join((likely or source.plain_columns())[:30])}"
+        )
+    return likely[0] if likely else "time"
+
+
+def _fits(source: Source, summary: Any) -> bool:
+    """Whether one summary can surely hold the events, which spares two passes. A pipe has only one."""
+    sizes = [
+        (file.size or 0)
+        * (_INFLATION if file.compression or file.suffix in (".parquet", ".pq") else 1)
+        for file in source.files
+    ]
+    return sum(sizes) // _BYTES_PER_EVENT < summary.memory // summary.bytes_per_label
