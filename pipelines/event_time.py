@@ -1,13 +1,16 @@
 """Which column gives a run's records their times."""
 
+import time
 from typing import Any
+
+import pyarrow as pa
 
 from motherlode.pipelines.readers.layout import loosely
 from motherlode.pipelines.readers.source import Source
 from motherlode.pipelines.readers.time_column import TimeColumn, find_date_order, likely_times
-from motherlode.pipelines.run import Run
+from motherlode.pipelines.run import Run, Wanted
 from motherlode.sketches.errors import InputError
-from motherlode.sketches.times import time_zone
+from motherlode.sketches.times import INSTANT, RECORD_TIME, time_zone
 from motherlode.sketches.windows.spans import RECORDS, Span
 
 ARRIVAL = "arrival"  # as a name of the time: when a live run read the record
@@ -47,3 +50,14 @@ def time_column(run: Run, source: Source, name: str | None) -> TimeColumn | None
         or find_date_order(source, name)
     )
     return TimeColumn(name, time_zone(getattr(options, "timezone", None) or "UTC"), order)
+
+
+def stamps_arrival(summary: Any, wanted: Wanted) -> bool:
+    return getattr(summary, "time", None) == ARRIVAL and not wanted.time
+
+
+def stamped(batch: pa.RecordBatch) -> pa.RecordBatch:
+    """With the present as each record's time."""
+    return batch.append_column(
+        RECORD_TIME, pa.repeat(pa.scalar(time.time_ns() // 1000, INSTANT), len(batch))
+    )

@@ -25,8 +25,11 @@ class Screen:
         """Show rows after those shown before. Returns whether they were."""
         return False
 
-    def replace(self, answer: Answer, revised: pa.Table) -> None:
-        """Show the whole answer anew. `revised` is its rows after a column that tells them apart."""
+    def replace(self, answer: Answer, revised: pa.Table, is_final: bool = False) -> None:
+        """Show the whole answer anew. `revised` is its rows after a column that tells them apart.
+
+        If it `is_final`, the job will not show it again at its end.
+        """
 
 
 class Console(Screen):
@@ -56,10 +59,12 @@ class Console(Screen):
         sys.stdout.flush()
         return True
 
-    def replace(self, answer: Answer, revised: pa.Table) -> None:
+    def replace(self, answer: Answer, revised: pa.Table, is_final: bool = False) -> None:
         if self._as_json:
             _print_json(revised)
             self._has_revisions = True
+        elif is_final:
+            self.add(answer)
         elif self._is_drawn:
             from rich.console import Group
             from rich.live import Live

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 from motherlode.pipelines.options import Names, Options, column_names, option, path, whole_number
 from motherlode.sketches.errors import InputError
-from motherlode.sketches.windows.spans import RECORDS, Span
+from motherlode.sketches.windows.spans import RECORDS, Span, lateness_of
 
 
 def length(value: Any) -> str:
@@ -15,10 +15,10 @@ def length(value: Any) -> str:
 
 
 def _delay(value: Any) -> str:
-    span = Span.parse("0s" if str(value) == "0" else value, least=0)
-    if span.unit == RECORDS:
-        raise ValueError("a time like 0s, 10m or 2h")
-    return str(span)
+    try:
+        return str(lateness_of(value))
+    except InputError:
+        raise ValueError("a time like 0s, 10m or 2h") from None
 
 
 @dataclass(kw_only=True)

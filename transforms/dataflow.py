@@ -149,6 +149,10 @@ class Engine(ABC):
     @abstractmethod
     def collect(self, flow: Flow[T]) -> Iterator[T]: ...
 
+    def follow(self, plan: Any) -> str:
+        """Run a `LivePlan` on a cluster, and say how that ended. This machine has its own loop."""
+        raise NotImplementedError
+
     def close(self) -> None:  # noqa: B027
         """Free spill files, scratch folders and sessions."""
 

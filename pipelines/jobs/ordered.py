@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
@@ -53,17 +54,18 @@ def scan_input(
 
 def _scan_live(run: Run, source: Source, start: Any, wanted: Wanted) -> Scanned:
     from motherlode.pipelines.job import Answer
-    from motherlode.pipelines.live.loop import Loop
-    from motherlode.sketches.windows.spans import Span
+    from motherlode.pipelines.live.loop import follow
+    from motherlode.sketches.windows.spans import lateness_of
     from motherlode.transforms.live.ordered import LiveScan
 
     options: Any = run.options
-    lateness, summary = Span.parse(getattr(options, "lateness", "0s"), least=0), start.copy()
+    lateness, summary = lateness_of(getattr(options, "lateness", 0)), start.copy()
     follows = run.continuation and run.continuation.follows
     if wanted.time and lateness.amount and follows:
         run.say(f"a record waits {lateness} for older ones; --lateness shortens that")
-    live = LiveScan(
-        summary, wanted.time and wanted.time.name, lateness, goes_on=bool(options.state and follows)
+    goes_on = bool(follows and (options.state or options.engine != "local"))
+    live = partial(
+        LiveScan, time=wanted.time and wanted.time.name, lateness=lateness, goes_on=goes_on
     )
     layout = Answer(
         start.empty().advance(source.schema(wanted.columns).empty_table()),
@@ -71,8 +73,7 @@ def _scan_live(run: Run, source: Source, start: Any, wanted: Wanted) -> Scanned:
         "",
         labels=len(start.by) + 1,
     )
-    rows = Loop(run, source, wanted, live, layout).run()
-    return Scanned(rows if rows.num_columns else layout.rows, summary)
+    return Scanned(follow(run, source, wanted, summary, live, layout), summary)
 
 
 def _scan_bounded(run: Run, source: Source, start: Any, wanted: Wanted) -> Scanned:

@@ -21,7 +21,8 @@ from motherlode.pipelines.saved import coverage
 from motherlode.pipelines.writers.terminal import quantity
 from motherlode.sketches.coverage import Covered
 from motherlode.sketches.windows.fading import Fading
-from motherlode.sketches.windows.spans import Span
+from motherlode.sketches.windows.models import TIME_ARGUMENTS, in_time
+from motherlode.sketches.windows.spans import lateness_of
 from motherlode.sketches.windows.timed import Timed
 from motherlode.sketches.windows.windowed import Windowed
 from motherlode.transforms.live.answer import LiveAnswer
@@ -46,7 +47,10 @@ def over_time(
     `time` is a column of times that `blank` itself reads.
     """
     options: Any = run.options
-    summary = run.stored or _in_time(options, time_name(run, source), blank, windows)
+    given = {name: getattr(options, name, None) for name in TIME_ARGUMENTS}
+    summary = run.stored or in_time(
+        blank, **given | {"time": time_name(run, source)}, windows=windows
+    )
     is_timed = isinstance(summary, Timed)
     inner = summary.blank if is_timed else summary
     labels = (*inner.by, *getattr(inner, "item", ()))  # a weight among them is needed as written
@@ -111,16 +115,6 @@ def keep(run: Run, source: Source, summary: Any, time: TimeColumn | None, save: 
         run.write_on_commit(save, saved.to_bytes())
 
 
-def _in_time(options: Any, time: str | None, blank: Any, windows: Callable[..., Windowed]) -> Any:
-    if getattr(options, "window", None):
-        return windows(
-            blank, options.window, slide=options.slide, time=time, timezone=options.timezone
-        )
-    if getattr(options, "half_life", None):
-        return Fading(blank, options.half_life, time=time, timezone=options.timezone)
-    return blank
-
-
 def _of_windows(summary: Windowed, found: WindowRows, describe: Describe) -> Answer:
     like, rows = describe(summary.blank), found.rows
     finding = f"{counted(len(rows), 'row')} in {counted(len(pc.unique(rows[0])), 'window')}"
@@ -143,19 +137,18 @@ def _of_windows(summary: Windowed, found: WindowRows, describe: Describe) -> Ans
 
 
 def _follow(run: Run, source: Source, summary: Any, describe: Describe, wanted: Wanted) -> Answer:
-    from motherlode.pipelines.live.loop import Loop
+    from motherlode.pipelines.live.loop import follow
 
     options: Any = run.options
-    layout, live = answer_over_time(summary.empty(), describe), LiveAnswer(summary)
+    layout, omitted = answer_over_time(summary.empty(), describe), summary.omissions
+    answer_of: Callable[[Any], LiveAnswer] = LiveAnswer
     if isinstance(summary, Windowed):
-        live = LiveWindows(
-            summary, Span.parse(options.lateness, least=0), keeps_all=bool(options.save)
+        answer_of = partial(
+            LiveWindows, lateness=lateness_of(options.lateness), keeps_all=bool(options.save)
         )
         layout.labels += 1
-    omitted = summary.omissions
-    rows = Loop(run, source, wanted, live, layout).run()
+    rows = follow(run, source, wanted, summary, answer_of, layout)
     keep(run, source, summary, wanted.time, options.save)
-    if not live.adds_rows:
+    if not isinstance(summary, Windowed):
         return answer_over_time(summary, describe)
-    notes = omission_notes(summary.omissions - omitted)
-    return dataclasses.replace(layout, rows=rows if rows.num_columns else layout.rows, notes=notes)
+    return dataclasses.replace(layout, rows=rows, notes=omission_notes(summary.omissions - omitted))

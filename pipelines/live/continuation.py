@@ -8,6 +8,8 @@ import sys
 import threading
 from collections.abc import Callable
 from contextlib import ExitStack
+from functools import cached_property
+from threading import Event
 from typing import Any
 
 from motherlode.pipelines.live.feed import Feed, Sample
@@ -30,7 +32,7 @@ class Continuation(ExitStack):
         """`paths` is None for a table in memory."""
         super().__init__()
         self.options, self.paths, self.say = options, paths or [], say
-        self.stop, self.has_sample = threading.Event(), False
+        self.stop, self.has_sample = Event(), False
         self.topic = next(filter(_TOPIC.match, self.paths), None)
         self.pipe = next(filter(_is_pipe, self.paths), None)
         self.follows = bool(options.follow or self.topic)
@@ -40,7 +42,9 @@ class Continuation(ExitStack):
             raise InputError("--start end needs --follow")
         self.is_on_cluster = self.follows and options.engine != "local"
         self.state: State | None = None
-        if options.state and not self.is_on_cluster:
+        if self.is_on_cluster:
+            self._check_for_cluster()
+        if options.state:
             self.state = State(options.state, job, options.identity())
             self.callback(self.state.close)
         self.kept: dict[str, Any] = self.state.kept if self.state else {}
@@ -58,7 +62,14 @@ class Continuation(ExitStack):
                 raise InputError(
                     f"the state in {options.state} is that of a live run; go on with files, on --engine local"
                 )
-            self.feed = None if self.is_on_cluster else self._open_feed()
+            if self.kept and self.kept.get("engine") != (
+                options.engine if self.is_on_cluster else None
+            ):
+                kind = "was" if "engine" in self.kept else "was not"
+                raise InputError(
+                    f"{options.state} {kind} made by a live run on Spark; give another --state"
+                )
+            self.feed = None if self.is_on_cluster and "://" in self.paths[0] else self._open_feed()
         except BaseException:
             self.close()
             raise
@@ -75,13 +86,15 @@ class Continuation(ExitStack):
             options.output and f"{os.path.abspath(options.output)}.set-aside.jsonl"
         )
 
-    def is_ours(self, path: str) -> bool:
-        """Whether this run writes a file, which it must then not read."""
+    @cached_property
+    def ours(self) -> tuple[str, ...]:
+        """What this run writes, and must then not read, each with a slash at its end."""
         options = self.options
-        ours = filter(None, [options.state, options.output, options.save, self.set_aside_path])
-        return f"{path}/".startswith(
-            tuple(os.path.join(os.path.abspath(each), "") for each in ours)
-        )
+        paths = filter(None, [options.state, options.output, options.save, self.set_aside_path])
+        return tuple(os.path.join(os.path.abspath(each), "") for each in paths)
+
+    def is_ours(self, path: str) -> bool:
+        return f"{path}/".startswith(self.ours)
 
     def others(self, files: list[File]) -> list[File]:
         """Those that this run does not write itself."""
@@ -91,7 +104,7 @@ class Continuation(ExitStack):
 
     def sample(self) -> list[File]:
         """A live input's first file or lines. Only a first run waits for them, to learn the columns."""
-        if self.feed:
+        if self.feed and not (self.topic and self.kept):
             waits = 0
             while (
                 not (file := self.feed.sample())
@@ -105,12 +118,31 @@ class Continuation(ExitStack):
             return [file or Sample.of(self.paths[0])]
         if self.topic or self.pipe:
             return [Sample.of(self.paths[0])]
+        self.has_sample = True
         return find_files(self.paths)
 
     def positions(self) -> dict[str, Any]:
         """Those of this run's feed, and of any other that the state has read."""
         own = self.feed and self.feed.position()
         return self.kept.get("positions", {}) | ({self._feed_name(): own} if own else {})
+
+    def _check_for_cluster(self) -> None:
+        options = self.options
+        if self.pipe or any(map(os.path.isfile, self.paths)):
+            raise InputError(
+                f"--engine {options.engine} reads each file once, as it arrives in a folder; "
+                "a growing file or a pipe needs --engine local"
+            )
+        if options.start == "end" and not (self.topic or "").startswith("kafka"):
+            raise InputError(f"on --engine {options.engine}, --start end is for Kafka only")
+        if options.state and options.engine == "beam":
+            raise InputError("Beam's runner keeps the state of a live job; leave out --state")
+        if (self.topic or "").startswith("pubsub") and options.engine != "beam":
+            raise InputError("Pub/Sub is read by --engine beam")
+        if self.topic and not re.fullmatch(r"\w+://[^/@]+/[\w.~+%-]+", self.topic):
+            raise InputError(
+                "an address is like kafka://host:9092/topic, or pubsub://project/subscription"
+            )
 
     def _feed_name(self) -> str:
         return f"topic {self.topic.rpartition('/')[2]}" if self.topic else "files"

@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from motherlode.pipelines.live.feed import Arrival, Feed, Sample
+from motherlode.pipelines.live.feed import Arrival, Feed
 from motherlode.pipelines.live.messages import Messages
 from motherlode.pipelines.readers.files import File
 from motherlode.sketches.errors import InputError
@@ -94,7 +94,7 @@ class KafkaFeed(Feed):
     def sample(self) -> File | None:
         self._fetch(0.2)
         values = [each.value() for each in self._fetched[:1000] if not each.error()]
-        return Sample.of(self._address, Messages.joined(values)[0]) if any(values) else None
+        return Messages.sample(self._address, values, self.hints) if any(values) else None
 
     def arrivals(self) -> Iterator[Arrival]:
         if time.monotonic() - self._looked > _LOOK_EVERY:

@@ -6,28 +6,33 @@ the next with no record lost, and none counted twice.
 
 import dataclasses
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
+from typing import Any
 
-import numpy as np
 import pyarrow as pa
 
-from motherlode.pipelines.event_time import ARRIVAL
+from motherlode.pipelines.event_time import stamped, stamps_arrival
 from motherlode.pipelines.job import Answer, counted
 from motherlode.pipelines.live.feed import Arrival, Stretch
 from motherlode.pipelines.live.files import FileFeed
-from motherlode.pipelines.live.outlet import UNREADABLE, UNTIMELY, Parts, SetAside
+from motherlode.pipelines.live.outlet import (
+    UNREADABLE,
+    UNTIMELY,
+    Parts,
+    SetAside,
+    check_adding_output,
+)
 from motherlode.pipelines.readers.layout import Layout
 from motherlode.pipelines.readers.reader import Piece, Reader, Sifted
 from motherlode.pipelines.readers.source import Source, Split
 from motherlode.pipelines.readers.text import TextLayout
 from motherlode.pipelines.run import Run, Wanted
-from motherlode.pipelines.writers.output import is_folder, write_output
+from motherlode.pipelines.writers.output import write_output
 from motherlode.sketches.errors import InputError
 from motherlode.sketches.ordered import joined_rows, one_batch
-from motherlode.sketches.times import INSTANT, RECORD_TIME
 from motherlode.transforms.dataflow import Step
-from motherlode.transforms.live.answer import REVISION, LiveAnswer, Moment
+from motherlode.transforms.live.answer import LiveAnswer, Moment, with_revision
 from motherlode.transforms.local.engine import usable_cores
 from motherlode.transforms.local.threads import Work
 
@@ -36,27 +41,40 @@ _COMMIT_EVERY = 5.0  # seconds, while there is nothing to write
 _WORK_PER_COMMIT = 8  # a large state is committed less often, to take about a ninth of the time
 
 
+def follow(
+    run: Run,
+    source: Source,
+    wanted: Wanted,
+    summary: Any,
+    answer_of: Callable[[Any], LiveAnswer],
+    layout: Answer,
+) -> pa.Table:
+    """Keep a summary's answer up to date on any engine. Returns the rows that went nowhere else."""
+    if run.options.engine == "local":
+        rows = Loop(run, source, wanted, answer_of(summary), layout).run()
+        return rows if rows.num_columns else layout.rows
+    from motherlode.pipelines.live.cluster import follow_on_cluster
+
+    follow_on_cluster(run, source, wanted, summary, answer_of, layout)
+    return layout.rows
+
+
 class Loop:
     def __init__(
         self, run: Run, source: Source, wanted: Wanted, answer: LiveAnswer, layout: Answer
     ) -> None:
         """`layout` says how rows are shown."""
         going, output = run.continuation, run.options.output
-        assert going
-        if not going.feed:
-            raise InputError("a live run needs --engine local")
+        assert going and going.feed
         self._run, self._going, self._feed, self._answer = run, going, going.feed, answer
         self._wanted, self._layout, self._reader = (
             wanted,
             layout,
             run.reader(source, *wanted[:2], time=wanted.time),
         )
-        self._stamps_arrival = getattr(answer.summary, "time", None) == ARRIVAL and not wanted.time
+        self._stamps_arrival = stamps_arrival(answer.summary, wanted)
         self._feed.check = lambda layout: self._reader_of(layout).check(layout)
-        if output and answer.adds_rows and not is_folder(output):
-            raise InputError(
-                "a live run adds rows as it goes, so --output takes a folder, like results/"
-            )
+        check_adding_output(output, answer.adds_rows)
         self._written = going.kept.get("parts", 0)
         self._parts = Parts(output, self._written) if output and answer.adds_rows else None
         self._aside = run.enter_context(
@@ -131,9 +149,7 @@ class Loop:
         ).in_order(workers):
             file = arrival.layout.file
             self._aside.add(UNREADABLE, file, unreadable or ())
-            if self._stamps_arrival:
-                now = np.full(len(batch), time.time_ns() // 1000)
-                batch = batch.append_column(RECORD_TIME, pa.array(now, INSTANT))
+            batch = stamped(batch) if self._stamps_arrival else batch
             self.records += len(batch)
             for rows, reason in self._answer.take(batch, arrival.source, arrival.behind):
                 if len(rows):
@@ -191,7 +207,7 @@ class Loop:
     def _replace(self, rows: pa.Table) -> None:
         if self._run.options.output:
             write_output(rows, self._run.options.output)
-        revised = rows.add_column(0, REVISION, pa.repeat(self._answer.revision, len(rows)))
+        revised = with_revision(rows, self._answer.revision)
         self._run.screen.replace(
             dataclasses.replace(self._layout, rows=rows, records=self._answer.summary.records),
             revised,

@@ -7,6 +7,8 @@ import numpy as np
 
 from motherlode.pipelines.live.feed import Sample, Stretch
 from motherlode.pipelines.readers import spans
+from motherlode.pipelines.readers.access_log import FIRST_LINE
+from motherlode.pipelines.readers.delimited import LINE_COLUMN
 from motherlode.pipelines.readers.formats import open_layout
 from motherlode.pipelines.readers.layout import Block, Decoded, Hints, Place
 from motherlode.pipelines.readers.text import Cut, TextLayout
@@ -24,14 +26,9 @@ class Messages:
     @classmethod
     def like(cls, name: str, values: Sequence[bytes | None], hints: Hints) -> "Messages | None":
         """For messages in the format of these, unless all are blank."""
-        text = cls.joined(values[:1000])[0] or cls.joined(values)[0]
-        if hints.format == "jsonl" or (
-            not hints.format and not hints.names and re.search(rb"(?m)^\s*\{", text)
-        ):
-            text = b'{"": 0}\n' + text  # the first may all be bad
-        if not text.strip():
+        if not (sample := cls.sample(name, values, hints)):
             return None
-        layout = open_layout(Sample.of(name, text), hints)
+        layout = open_layout(sample, hints)
         if (
             not isinstance(layout, TextLayout)
             or layout.data_start
@@ -42,6 +39,19 @@ class Messages:
                 "JSON, plain lines, an access log, or CSV with --names"
             )
         return cls(layout)
+
+    @classmethod
+    def sample(cls, name: str, values: Sequence[bytes | None], hints: Hints) -> Sample | None:
+        """Named fields are JSON's, unless the hints or the lines show another format."""
+        text = cls.joined(values[:1000])[0].strip() or cls.joined(values)[0].strip()
+        is_open = not (
+            hints.format or hints.names or FIRST_LINE.search(text[:4096].decode(errors="replace"))
+        )
+        if hints.format == "jsonl" or (is_open and set(hints.wanted) - {LINE_COLUMN}):
+            return Sample.of(
+                name, b'{"": 0}\n' + text + b"\n"
+            )  # so it is JSON, were all the rest bad
+        return Sample.of(name, text + b"\n") if text else None
 
     @staticmethod
     def joined(values: Sequence[bytes | None]) -> tuple[bytes, Array | None]:

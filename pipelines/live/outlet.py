@@ -14,11 +14,18 @@ from motherlode.pipelines.job import counted
 from motherlode.pipelines.readers.bad_records import BadRecord, as_line
 from motherlode.pipelines.readers.files import File
 from motherlode.pipelines.writers.atomic import remove_drafts
-from motherlode.pipelines.writers.output import write_output
+from motherlode.pipelines.writers.output import is_folder, write_output
 from motherlode.sketches.errors import InputError
 
 UNREADABLE, UNTIMELY = "unreadable record", "late or misdated record"
 _TOLD_ONE_BY_ONE, _TOLD_EVERY = 3, 60  # records; seconds
+
+
+def check_adding_output(output: str | None, adds_rows: bool) -> None:
+    if output and adds_rows and not is_folder(output):
+        raise InputError(
+            "a live run adds rows as it goes, so --output takes a folder, like results/"
+        )
 
 
 class Parts:

@@ -5,6 +5,8 @@ import re
 from fractions import Fraction
 from typing import NamedTuple
 
+from motherlode.sketches.errors import InputError
+
 RECORDS, MICROSECONDS, WEEKS, MONTHS = "records", "microseconds", "weeks", "months"
 _MICROS = {"d": 86400 * 10**6, "h": 3600 * 10**6, "m": 60 * 10**6, "s": 10**6, "ms": 1000, "us": 1}
 _SIZES = {
@@ -74,3 +76,13 @@ class Span(NamedTuple):
 
 
 Length = Span | str | int | datetime.timedelta
+
+
+def lateness_of(value: Length) -> Span:
+    try:
+        span = Span.parse("0s" if str(value) == "0" else value, least=0)
+    except ValueError:
+        span = None
+    if not span or span.unit == RECORDS:
+        raise InputError(f"the lateness is a time like 0s, 10m or 2h, not {value!r}")
+    return span

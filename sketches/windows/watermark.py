@@ -52,6 +52,10 @@ class Watermark:
         rows, is_future = rows[:count], clocks[:count] == NEVER
         return Judged(rows[~is_future], clocks[:count][~is_future], rows[is_future])
 
+    def report(self, source: str, clock: int) -> None:
+        """Set the clock of a source that is known to be right."""
+        self._clocks[source] = clock
+
     def advance(self, behind: Collection[str]) -> None:
         """Move on as far as the sources that still have records to read allow."""
         furthest = max(self._clocks.values(), default=self.now)

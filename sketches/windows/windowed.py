@@ -1,7 +1,7 @@
 """Tumbling and sliding windows around any summary that merges."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -116,9 +116,13 @@ class Windowed(Timed):
             yield 0, self
             return
         for part in sorted({0, *(self.panes.numbers % parts).tolist()}):
-            piece = self.empty()
-            piece.panes = self.panes.only(lambda panes, part=part: panes % parts == part, not part)
-            yield part, piece
+            yield part, self.only(lambda panes, part=part: panes % parts == part, not part)
+
+    def only(self, is_kept: Callable[..., Array], with_tally: bool = False) -> Self:
+        """The panes that a test of their numbers picks. They are shared, not copied."""
+        piece = self.empty()
+        piece.panes = self.panes.only(is_kept, with_tally)
+        return piece
 
     def rolled_up(self, by: str | Sequence[str] | None) -> Self:
         """The same windows over fewer key columns, or none."""

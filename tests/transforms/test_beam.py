@@ -163,11 +163,12 @@ def test_a_trigger_counts_rows_and_accumulating_panes_count_each_once(by):
         )
 
 
-def test_a_second_stage_over_panes_is_refused(pipeline):
+def test_a_second_pass_over_panes_is_refused(pipeline):
     rows = triggered(pipeline, trigger.AccumulationMode.ACCUMULATING)
-    for refused in (ml_beam.Profile("src", by="key", top=1), ml_beam.Summarize(FrequentItems())):
-        with pytest.raises(InputError, match=r"triggers|accumulating"):
-            rows | refused
+    with pytest.raises(InputError, match="accumulating"):
+        rows | ml_beam.Summarize(FrequentItems())
+    with pytest.raises(InputError, match="triggers"):
+        (rows, rows) | ml_beam.Overlap("src", top=1)
 
 
 def test_a_transform_shows_its_settings_and_output_type(pipeline):

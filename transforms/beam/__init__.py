@@ -4,6 +4,7 @@ from motherlode.transforms.beam.combine import SummaryFn
 from motherlode.transforms.beam.episodes import SerialEpisodes
 from motherlode.transforms.beam.frequent import FrequentItems
 from motherlode.transforms.beam.itemsets import AssociationRules, FrequentItemsets
+from motherlode.transforms.beam.live import Results
 from motherlode.transforms.beam.moments import Overlap, Profile
 from motherlode.transforms.beam.ordered import Scan
 from motherlode.transforms.beam.stored import MergeSummaries, ReadSummaries, Summarize
@@ -33,6 +34,7 @@ __all__ = [
     "Profile",
     "ReadSummaries",
     "Repeats",
+    "Results",
     "Scan",
     "SerialEpisodes",
     "Similar",

@@ -1,6 +1,6 @@
 """Any summary as a Beam CombineFn."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -89,10 +89,49 @@ class SummaryFn(beam.CombineFn):
         return accumulator
 
 
+class PairFn(beam.CombineFn):
+    """Combines (side, element) pairs into a summary of each of two sides."""
+
+    def __init__(
+        self, summary: Summary, to_batches: Callable[[int, list[Any]], Iterable[Any]]
+    ) -> None:
+        self._blank, self._to_batches = summary.empty(), to_batches
+
+    def create_accumulator(self) -> list[Any]:
+        return [([], self._blank.empty()) for _ in range(2)]
+
+    def add_input(self, accumulator: list[Any], pair: tuple[int, Any]) -> list[Any]:
+        (waiting := accumulator[pair[0]][0]).append(pair[1])
+        is_full = len(waiting) >= _ROWS_PER_UPDATE or rows.is_batch(pair[1])
+        return self.compact(accumulator) if is_full else accumulator
+
+    def compact(self, accumulator: list[Any]) -> list[Any]:
+        for side, (waiting, summary) in enumerate(accumulator):
+            for batch in self._to_batches(side, waiting) if waiting else ():
+                summary.update(batch)
+            waiting.clear()
+        return accumulator
+
+    def merge_accumulators(self, accumulators: Iterable[list[Any]]) -> list[Any]:
+        merged = self.create_accumulator()
+        for accumulator in accumulators:
+            for (waiting, summary), (more, other) in zip(merged, accumulator, strict=True):
+                waiting += more
+                summary.merge(other)
+            self.compact(merged)
+        return merged
+
+    def extract_output(self, accumulator: list[Any]) -> list[Summary]:
+        return [summary for _, summary in self.merge_accumulators([accumulator])]
+
+    def get_accumulator_coder(self) -> beam.coders.Coder:
+        return ElementCoder()
+
+
 def display_data(summary: Summary) -> dict[str, Any]:
     """A summary's kind and parameters, as a runner's console shows them."""
     given = {name: value for name, value in summary.parameters.items() if value is not None}
     shown = {
         name: ", ".join(map(str, v)) if isinstance(v, list) else v for name, v in given.items()
     }
-    return {"summary": summary.kind, **shown}
+    return {**shown, "summary": summary.kind}

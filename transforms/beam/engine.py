@@ -148,6 +148,11 @@ class BeamEngine(Engine):
             with contextlib.suppress(OSError):  # on an object store, no file means no folder
                 FileSystems.delete([FileSystems.join(folder, "") if shared else folder])
 
+    def follow(self, plan: Any) -> str:
+        from motherlode.transforms.beam.live import follow
+
+        return follow(self.pipeline, plan)
+
     def _named(self, operation: str, transform: beam.PTransform) -> Any:
         return f"{operation}{next(self._stages)}" >> transform
 
@@ -197,8 +202,7 @@ def _whole(elements: beam.PCollection) -> beam.PCollection:
     """A second stage would add up the panes of the first, or see only some."""
     if not has_one_pane(elements):
         raise InputError(
-            "this needs each window's whole result (exact, the top keys, an overlap), so it cannot run "
-            "under sessions, triggers or allowed lateness"
+            "this reads each window twice, so it cannot run under sessions, triggers or allowed lateness"
         )
     return elements
 

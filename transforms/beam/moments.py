@@ -7,8 +7,13 @@ import apache_beam as beam
 
 from motherlode import sketches
 from motherlode.sketches import items
-from motherlode.transforms.beam.combine import display_data
-from motherlode.transforms.beam.engine import BeamEngine
+from motherlode.sketches.windows.models import in_time, split_time_arguments
+from motherlode.transforms.beam import rows
+from motherlode.transforms.beam.coder import Element
+from motherlode.transforms.beam.combine import PairFn, display_data
+from motherlode.transforms.beam.engine import BeamEngine, has_one_pane
+from motherlode.transforms.beam.live import Results
+from motherlode.transforms.dataflow import Flow
 from motherlode.transforms.plans import overlap
 from motherlode.transforms.plans.profile import profile
 from motherlode.transforms.plans.summaries import results
@@ -19,14 +24,18 @@ from motherlode.transforms.plans.summaries import results
 class Profile(beam.PTransform):
     """A dict for each statistic of each item, key and window.
 
-    Takes Arrow batches, rows or plain values, and the arguments of `sketches.Profile`.
+    Takes Arrow batches, rows or plain values, and the arguments of `sketches.Profile`. Time is as
+    in `FrequentItems`.
     """
 
-    def __init__(self, item: Any = None, **parameters: Any) -> None:
+    def __init__(self, item: Any = None, *, lateness: Any = "2h", **parameters: Any) -> None:
         super().__init__()
-        self._summary = sketches.Profile(item, **parameters)
+        self._timely, parameters = split_time_arguments(parameters)
+        self._summary, self._lateness = sketches.Profile(item, **parameters), lateness
 
     def expand(self, elements: beam.PCollection) -> beam.PCollection:
+        if self._timely or not has_one_pane(elements):  # a pane then has one summary of all keys
+            return elements | Results(in_time(self._summary, **self._timely), self._lateness)
         engine = BeamEngine(elements.pipeline)
         return engine.dicts(
             profile(engine.batches(elements, self._summary.reads), self._summary).map(results)
@@ -59,12 +68,33 @@ class Overlap(beam.PTransform):
 
     def expand(self, sides: Sequence[beam.PCollection]) -> beam.PCollection:
         engine, names = BeamEngine(sides[0].pipeline), self._columns[0]
+        if not (self._parameters.get("top") or all(map(has_one_pane, sides))):
+            return self._in_panes(engine, sides)
         left, right = (
             overlap.aligned(engine.batches(side, columns), columns, names, self._as_text)
             for side, columns in zip(sides, self._columns, strict=True)
         )
         found = overlap.overlap(left, right, names, **self._parameters)
         return engine.dicts(found.map(lambda each: each.rows.to_batches()))
+
+    def _in_panes(self, engine: BeamEngine, sides: Sequence[beam.PCollection]) -> beam.PCollection:
+        """Under triggers or sessions both sides go through one combiner, so they share its panes."""
+        columns, as_text = self._columns, self._as_text
+        parameters = {name: value for name, value in self._parameters.items() if name != "top"}
+
+        def batches(side: int, elements: list[Any]) -> Any:
+            for batch in rows.to_batches(elements, columns[side]):
+                yield from overlap.align(columns[side], columns[0], as_text, batch)
+
+        tagged = [
+            each | f"Side{n}" >> beam.Map(lambda element, n=n: (n, element))
+            for n, each in enumerate(sides)
+        ]
+        both = beam.CombineGlobally(PairFn(overlap.comparing(columns[0], **parameters), batches))
+        pairs = tagged | beam.Flatten() | both.without_defaults().with_output_types(Element)
+        return engine.dicts(
+            Flow(engine, pairs).map(lambda pair: pair[0].overlap(pair[1]).to_batches())
+        )
 
     def display_data(self) -> dict[str, Any]:
         left, right = map(", ".join, self._columns)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from motherlode.sketches import items
 from motherlode.sketches.kernel import Array
 
 REVISION = "revision"
@@ -42,6 +43,11 @@ class LiveAnswer:
         self._has_changed |= bool(len(batch))
         return ()
 
+    def take_summary(self, partial: Any, newest: Any, source: str, behind: Collection[str]) -> Any:
+        """Take in records that a worker has summarised, but for a summary of those that it returns."""
+        self.summary.merge(partial)
+        self._has_changed = True
+
     def due(self, moment: Moment) -> pa.Table | None:
         """The rows to write now, if any. They then count as written."""
         if not self._has_changed:
@@ -65,6 +71,12 @@ class LiveAnswer:
 
     def restore(self, state: dict[str, Any]) -> None:
         self._revision = int(state["revision"])
+
+
+def with_revision(rows: pa.Table, revision: int) -> pa.Table:
+    """A whole answer, told from those before it."""
+    named = rows.rename_columns(items.result_names(rows.column_names, [REVISION]))
+    return named.add_column(0, REVISION, pa.repeat(revision, len(rows)))
 
 
 def without(batch: pa.RecordBatch, refused: Sequence[Refused]) -> pa.RecordBatch:

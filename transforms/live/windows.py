@@ -52,6 +52,18 @@ class LiveWindows(LiveAnswer):
         self._changed.update(grid.windows_over(self._panes_of(times), summary.reach).tolist())
         return refused
 
+    def take_summary(self, partial: Any, newest: Any, source: str, behind: Collection[str]) -> Any:
+        self.watermark.judge(newest, source, behind)
+        expired = None
+        if (partial.panes.numbers < self._open).any():
+            expired = partial.only(lambda panes: panes < self._open)
+            partial = partial.only(lambda panes: panes >= self._open, with_tally=True)
+        self.summary.merge(partial)
+        self._changed.update(
+            self.summary.grid.windows_over(partial.panes.numbers, partial.reach).tolist()
+        )
+        return expired
+
     def due(self, moment: Moment) -> pa.Table | None:
         grid, watermark = self.summary.grid, self.watermark
         watermark.advance(moment.behind)

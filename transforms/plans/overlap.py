@@ -45,14 +45,21 @@ def aligned(
     as_text: Sequence[int],
 ) -> Flow[pa.RecordBatch]:
     """One side's item columns, under the names that both sides will share."""
+    return batches.map(partial(align, columns, names, as_text))
 
-    def align(batch: pa.RecordBatch) -> Iterator[pa.RecordBatch]:
-        chosen = enumerate(items.select(batch, columns).columns)
-        yield pa.record_batch(
-            [each.cast(pa.string()) if n in as_text else each for n, each in chosen], list(names)
-        )
 
-    return batches.map(align)
+def align(
+    columns: Sequence[str], names: Sequence[str], as_text: Sequence[int], batch: pa.RecordBatch
+) -> Iterator[pa.RecordBatch]:
+    chosen = enumerate(items.select(batch, columns).columns)
+    yield pa.record_batch(
+        [each.cast(pa.string()) if n in as_text else each for n, each in chosen], list(names)
+    )
+
+
+def comparing(item: Sequence[str], error: float = 0.01, seed: int = 0) -> Profile:
+    """What each side is summarised in."""
+    return Profile([item], statistics=["distinct", "self_join"], error=error, seed=seed)
 
 
 def overlap(
@@ -61,8 +68,7 @@ def overlap(
 ) -> Flow[Overlap]:  # fmt: skip
     """Of aligned flows: their statistics in one pass, or with `top` the join's keys in two."""
     if top is None:
-        blank = Profile([item], statistics=["distinct", "self_join"], error=error, seed=seed)
-        return _both(left, right, blank, _compare)
+        return _both(left, right, comparing(item, error, seed), _compare)
     heavy = FrequentItems(top=top, item=item, seed=seed)
     candidates = _both(left, right, heavy, _candidates).gather(list)
     counts = [

@@ -3,6 +3,7 @@
 from motherlode.transforms.spark.episodes import serial_episodes
 from motherlode.transforms.spark.frequent import frequent_items
 from motherlode.transforms.spark.itemsets import association_rules, frequent_itemsets
+from motherlode.transforms.spark.live import results
 from motherlode.transforms.spark.moments import overlap, profile
 from motherlode.transforms.spark.ordered import scan, scan_summaries
 from motherlode.transforms.spark.stored import merge_summaries, read_summaries, summarize
@@ -32,6 +33,7 @@ __all__ = [
     "profile",
     "read_summaries",
     "repeats",
+    "results",
     "scan",
     "scan_summaries",
     "serial_episodes",

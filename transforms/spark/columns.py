@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import pyarrow as pa
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
@@ -56,3 +57,17 @@ def result_schema(
 def count_type(frame: DataFrame, weights: Sequence[str]) -> T.DataType:
     is_whole = all(isinstance(frame.schema[name].dataType, T.IntegralType) for name in weights)
     return T.LongType() if is_whole else T.DoubleType()
+
+
+def widened(summary: Summary) -> pa.Schema:
+    """A result's types, wide enough for other summaries like this one."""
+    is_weighted = bool(
+        getattr(summary, "blank", summary).parameters.get("weight")
+    )  # whole in one summary, not in the next
+    schema = summary.result().schema
+    counts = {"estimate", "lower", "upper"} if is_weighted else set()
+    kinds = [
+        pa.float64() if f.name in counts else pa.string() if f.type == pa.null() else f.type
+        for f in schema
+    ]
+    return pa.schema(zip(schema.names, kinds, strict=True))

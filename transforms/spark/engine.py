@@ -58,7 +58,9 @@ class SparkEngine(Engine):
     def batches(self, frame: DataFrame) -> Flow[pa.RecordBatch]:
         """A user's DataFrame as a flow. Select the needed columns first."""
         if frame.isStreaming:
-            raise InputError("this function takes a bounded DataFrame; call it in foreachBatch")
+            raise InputError(
+                "this function takes a bounded DataFrame; call it in foreachBatch, or see `results`"
+            )
         names = frame.columns  # mapInArrow cannot take a name with a dot in it
         plain = frame.toDF(*(f"c{position}" for position in range(len(names))))
         return Flow(
@@ -137,6 +139,11 @@ class SparkEngine(Engine):
                 ).collect()
             yield from (wire.loads(row.element) for row in rows)
 
+    def follow(self, plan: Any) -> str:
+        from motherlode.transforms.spark.live import follow
+
+        return follow(self.session, plan)
+
     def _here(self, flow: Flow[T]) -> Flow[T]:
         """A flow on the executors, though it may have been gathered on the driver."""
         return flow if flow.engine is self else self.spread(list(flow.collect()))
@@ -154,6 +161,15 @@ class SparkEngine(Engine):
 
 def arrow_schema(schema: StructType) -> pa.Schema:
     return to_arrow_schema(schema, timezone="UTC")
+
+
+def conformed(rows: pa.Table, schema: pa.Schema) -> list[pa.RecordBatch]:
+    """The rows in the result's columns, with nulls in those that they lack."""
+    filled = [
+        rows[f.name].cast(f.type) if f.name in rows.column_names else pa.nulls(len(rows), f.type)
+        for f in schema
+    ]
+    return pa.table(filled, schema=schema).to_batches(1 << 16)
 
 
 def _pack(elements: Iterable[tuple[int, int, Any]]) -> Iterator[pa.RecordBatch]:

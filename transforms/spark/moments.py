@@ -8,22 +8,28 @@ from pyspark.sql.types import DoubleType, LongType, StringType
 
 from motherlode.sketches import items
 from motherlode.sketches.moments.profile import RESULT_COLUMNS, Profile
+from motherlode.sketches.windows.models import in_time, split_time_arguments
 from motherlode.transforms.plans import overlap as overlap_plan
 from motherlode.transforms.plans import profile as profile_plan
 from motherlode.transforms.plans.summaries import results
-from motherlode.transforms.spark import columns
+from motherlode.transforms.spark import columns, live
 from motherlode.transforms.spark.engine import SparkEngine, arrow_schema
 
 _TYPES = [StringType(), StringType(), DoubleType(), DoubleType(), DoubleType()]
 _STATISTICS = dict(zip(RESULT_COLUMNS, _TYPES, strict=True))
 
 
-def profile(frame: DataFrame, item: Any = None, **parameters: Any) -> DataFrame:
+def profile(
+    frame: DataFrame, item: Any = None, *, lateness: Any = None, **parameters: Any
+) -> DataFrame:
     """A row for each statistic of each item and key. Takes the arguments of `sketches.Profile`.
 
-    The result is lazy unless `top` is given.
+    The result is lazy unless `top` is given. Time and streams are as in `frequent_items`.
     """
+    timely, parameters = split_time_arguments(parameters)
     summary = Profile(item, **parameters)
+    if timely or frame.isStreaming:
+        return live.results(frame, in_time(summary, **timely), lateness)
     frame, engine = columns.needed(frame, summary), SparkEngine(frame.sparkSession)
     schema = columns.result_schema(frame, summary.by, _STATISTICS, RESULT_COLUMNS)
     return engine.frame(profile_plan.profile(engine.batches(frame), summary).map(results), schema)

@@ -24,7 +24,7 @@ from motherlode.transforms.dataflow import Flow
 from motherlode.transforms.plans.stored import SUMMARY_COLUMN, stored_rows
 from motherlode.transforms.sequencer import AT, NEVER, Sequencer, microseconds
 from motherlode.transforms.spark import columns
-from motherlode.transforms.spark.engine import SparkEngine, arrow_schema
+from motherlode.transforms.spark.engine import SparkEngine, arrow_schema, conformed
 
 LATE = "late"
 _DAY = 86_400 * 10**6
@@ -58,7 +58,7 @@ def scan(
         return _scan_live(frame, sequencer, microseconds(lateness), schema.add(LATE, StringType()))
     engine, arrow = SparkEngine(frame.sparkSession), arrow_schema(schema)
     scanned = _scan_whole(engine.batches(frame), sequencer)
-    return engine.frame(scanned.map(lambda made: _conformed(made[0], arrow)), schema)
+    return engine.frame(scanned.map(lambda made: conformed(made[0], arrow)), schema)
 
 
 def scan_summaries(
@@ -78,15 +78,6 @@ def _result_schema(frame: DataFrame, sequencer: Sequencer) -> StructType:
     found = sequencer.whole(0, [sequencer.placed(nothing, np.zeros(0, np.int64))])[0].schema
     kinds = [pa.string() if kind == pa.null() else kind for kind in found.types]
     return from_arrow_schema(pa.schema(zip(found.names, kinds, strict=True)), True)
-
-
-def _conformed(rows: pa.Table, schema: pa.Schema) -> list[pa.RecordBatch]:
-    """The rows in the result's columns, with nulls in those that they lack."""
-    filled = [
-        rows[f.name].cast(f.type) if f.name in rows.column_names else pa.nulls(len(rows), f.type)
-        for f in schema
-    ]
-    return pa.table(filled, schema=schema).to_batches(1 << 16)
 
 
 class _Placer:
@@ -124,7 +115,7 @@ def _scan_live(
 
     def unpack(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for packed in (each for batch in batches for each in batch[0].to_pylist()):
-            yield from _conformed(wire.loads(packed), arrow)
+            yield from conformed(wire.loads(packed), arrow)
 
     return (
         frame.toDF(*(f"c{position}" for position in range(len(names))))

@@ -71,7 +71,7 @@ def read_summaries(frame: DataFrame, column: str = SUMMARY_COLUMN) -> DataFrame:
     if first is None:
         raise InputError(f'"{column}" holds no summary, so the columns of the result are unknown')
     like = Summary.from_bytes(bytes(first.stored))
-    found = {field.name: field.dataType for field in from_arrow_schema(_result_schema(like))}
+    found = {field.name: field.dataType for field in from_arrow_schema(columns.widened(like))}
 
     def read(batch: pa.RecordBatch) -> Iterator[pa.RecordBatch]:
         for row, stored in enumerate(batch[column].to_pylist()):
@@ -87,15 +87,3 @@ def read_summaries(frame: DataFrame, column: str = SUMMARY_COLUMN) -> DataFrame:
     return engine.frame(
         engine.batches(frame).map(read), columns.result_schema(frame, others, found, list(found))
     )
-
-
-def _result_schema(summary: Summary) -> pa.Schema:
-    """A result's types, wide enough for other summaries like this one."""
-    is_weighted = bool(summary.parameters.get("weight"))  # whole in one summary, not in the next
-    schema = summary.result().schema
-    counts = {"estimate", "lower", "upper"} if is_weighted else set()
-    kinds = [
-        pa.float64() if f.name in counts else pa.string() if f.type == pa.null() else f.type
-        for f in schema
-    ]
-    return pa.schema(zip(schema.names, kinds, strict=True))
