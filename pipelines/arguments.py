@@ -96,7 +96,7 @@ def _job_parser(job: Job) -> _Parser:
     parser = _Parser(
         f"motherlode {job.name}", f"{inputs} [options] [-- engine options]", job.__doc__
     )
-    kinds = "files, folders, globs, or - for standard input"
+    kinds = "files, folders, globs, s3:// and gs:// addresses, or - for standard input"
     parser.add_argument("inputs", nargs="+", metavar=inputs.rstrip("."), help=kinds)
     own = parser.add_argument_group(f"options of {job.name}")
     shared = parser.add_argument_group("options of every job")

@@ -8,7 +8,9 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
+from motherlode.pipelines.stores import checked
 from motherlode.sketches.errors import InputError
+from motherlode.sketches.redaction import redacted
 
 Names = str | Sequence[str]
 FORMATS = (
@@ -114,9 +116,7 @@ def _separator(value: Any) -> str:
 
 
 def path(value: Any) -> str:
-    if "://" in os.fspath(value):
-        raise ValueError("a local path")
-    return os.path.expanduser(value)
+    return checked(os.fspath(value))
 
 
 @dataclass(kw_only=True)
@@ -183,4 +183,4 @@ def parsed_option(name: str, declared: Option, value: Any) -> Any:
         return declared.parse(value)
     except (ValueError, TypeError) as error:
         wanted = error if isinstance(error, ValueError) else declared.metavar
-        raise InputError(f"{flag_name(name)} takes {wanted}, not {value!r}") from None
+        raise InputError(f"{flag_name(name)} takes {wanted}, not {redacted(repr(value))}") from None

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -15,14 +15,17 @@ from motherlode.pipelines.progress import Progress
 from motherlode.pipelines.readers.bad_records import BadRecords
 from motherlode.pipelines.readers.files import File, expand, find_files
 from motherlode.pipelines.readers.layout import Hints, loosely
+from motherlode.pipelines.readers.partitions import folders_below, matching_files
 from motherlode.pipelines.readers.reader import Reader
 from motherlode.pipelines.readers.source import Source, Split
 from motherlode.pipelines.readers.time_column import TimeColumn
 from motherlode.pipelines.readers.where import Condition
 from motherlode.pipelines.screen import Screen
+from motherlode.pipelines.stores import checked, real_path
 from motherlode.pipelines.stream_options import LiveOptions
 from motherlode.pipelines.writers.atomic import atomic_file, check_writable
 from motherlode.pipelines.writers.output import check_output, write_output
+from motherlode.pipelines.writers.staging import Staging
 from motherlode.sketches import items
 from motherlode.sketches.errors import InputError
 from motherlode.transforms.dataflow import Engine, Flow
@@ -59,6 +62,7 @@ class Run(ExitStack):
         self.streamed: tuple[int, str] | None = None  # a live run's records and finding
         self.is_written = False  # whether `--output` has been seen to
         self._taken: set[str] = set()  # real paths that no output may replace
+        self._deliveries: list[Callable[[], object]] = []
         self._on_commit: list[Callable[[], object]] = []
         self._notes: list[str] = []
         self._said = set[str]()
@@ -101,7 +105,7 @@ class Run(ExitStack):
         files = find_files(paths)
         if self.continuation and self.continuation.state:
             files = self.continuation.others(files)
-        self._taken |= {os.path.realpath(file.path) for file in files}
+        self._taken |= {real_path(file.path) for file in files}
         if self.options.engine != "local":
             refuse_pipes(
                 files, f"workers of --engine {self.options.engine} open their input by name"
@@ -110,13 +114,13 @@ class Run(ExitStack):
 
     def is_taken(self, path: str) -> bool:
         """Whether a path is an input or an output of this run."""
-        return os.path.realpath(path) in self._taken
+        return real_path(path) in self._taken
 
     def claim(self, path: str, may_be_input: bool = False) -> None:
         """Check that one more file can be written."""
         inputs = self.inputs if may_be_input and isinstance(self.inputs, list) else []
-        check_writable(path, self._taken - {os.path.realpath(file.path) for file in inputs})
-        self._taken.add(os.path.realpath(path))
+        check_writable(path, self._taken - {real_path(file.path) for file in inputs})
+        self._taken.add(real_path(path))
 
     def write_on_commit(self, path: str, content: bytes) -> None:
         def write() -> None:
@@ -128,6 +132,15 @@ class Run(ExitStack):
     def call_on_commit(self, action: Callable[[], object]) -> None:
         """After the output is written, so that a run that failed can be repeated."""
         self._on_commit.append(action)
+
+    def staging(self) -> Staging:
+        """Where workers write `--output`, out of sight."""
+        return self.enter_context(closing(Staging.beside(str(self.options.output))))
+
+    def deliver(self, publish: Callable[[], object]) -> None:
+        """Have what workers wrote put in place as the output."""
+        self._deliveries.append(publish)
+        self.is_written = True
 
     @cached_property
     def engine(self) -> Engine:
@@ -171,6 +184,10 @@ class Run(ExitStack):
             inputs = self.continuation.sample()
         source = Source(self.inputs if inputs is None else inputs, hints)
         self._notes += filter(None, [source.first.note])
+        if wants_all:
+            source.listed_folders = folders_below(source, self.given)
+        if inputs is None and isinstance(self.inputs, list):
+            self.inputs = source.files = matching_files(source, self.conditions)
         return source
 
     def reader(
@@ -238,6 +255,8 @@ class Run(ExitStack):
         return self.engine.numbered(pieces.map(reader.placed), first_row)
 
     def commit(self, answer: Answer) -> Answer:
+        if self.continuation and self.continuation.state:
+            self.continuation.state.confirm()
         if self.bad_records and (count := self.bad_records.commit()):
             self._notes.append(
                 f"{counted(count, 'unreadable record')} set aside in {self.options.bad_records}"
@@ -247,7 +266,7 @@ class Run(ExitStack):
             answer = replace(answer, records=records, finding=finding, is_shown=True)
         if self.options.output and not (answer.is_written or self.is_written):
             write_output(answer.rows, self.options.output)
-        for action in self._on_commit:
+        for action in (*self._deliveries, *self._on_commit):
             action()
         return replace(answer, notes=[*answer.notes, *dict.fromkeys(self._notes)])
 
@@ -260,7 +279,7 @@ class Run(ExitStack):
         continuation = self.enter_context(Continuation(job, paths, options, self.say))
         if continuation.is_live:
             self._taken |= {
-                os.path.realpath(name)
+                real_path(name)
                 for path in continuation.paths
                 for name in expand(path)
                 if not os.path.isdir(path)
@@ -272,7 +291,7 @@ class Run(ExitStack):
     def _check_outputs(self) -> None:
         if self.options.output:
             check_output(self.options.output, self._taken)
-            self._taken.add(os.path.realpath(self.options.output))
+            self._taken.add(real_path(self.options.output))
         if self.options.bad_records:
             self.claim(self.options.bad_records)
 
@@ -283,7 +302,14 @@ def _paths(inputs: Any) -> list[str] | None:
     are_paths = isinstance(paths, list | tuple) and all(
         isinstance(p, str | os.PathLike) for p in paths
     )
-    return [str(os.fspath(path)) for path in paths] if are_paths else None
+    return [_usual(str(os.fspath(path))) for path in paths] if are_paths else None
+
+
+def _usual(path: str) -> str:
+    """Another address may be a topic's, or else is refused where it is opened."""
+    with suppress(ValueError):
+        return checked(path) if "://" in path else path
+    return path
 
 
 def refuse_pipes(inputs: list[File] | pa.Table, reason: str) -> None:

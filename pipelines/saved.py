@@ -11,6 +11,7 @@ from motherlode.pipelines.readers.files import File
 from motherlode.pipelines.readers.formats import open_layout
 from motherlode.pipelines.readers.layout import Hints
 from motherlode.pipelines.readers.text import TextLayout
+from motherlode.pipelines.stores import real_path, store_of
 from motherlode.sketches import encoding
 from motherlode.sketches.coverage import Covered
 from motherlode.sketches.errors import InputError
@@ -37,7 +38,8 @@ def load(file: File) -> Summary:
 def coverage(inputs: list[File] | pa.Table, hints: Hints) -> list[Covered]:
     if not isinstance(inputs, list):
         return [Covered("a table in memory", [uuid.uuid4().hex])]
-    return [covered for file in inputs if (covered := _covered(file, hints))]
+    store = store_of(inputs[0].path if inputs else "")
+    return list(filter(None, store.each(lambda file: _covered(file, hints), inputs)))
 
 
 def _covered(file: File, hints: Hints) -> Covered | None:
@@ -56,7 +58,7 @@ def _covered(file: File, hints: Hints) -> Covered | None:
         return None  # days without records look alike
     if not isinstance(layout, TextLayout):
         return Covered(file.name, marks)
-    head, path = layout.stream.head(_START_SIZES[-1]), os.fsencode(os.path.realpath(file.path))
+    head, path = layout.stream.head(_START_SIZES[-1]), os.fsencode(real_path(file.path))
     marks += [_digest(head)] * (len(head) < _START_SIZES[-1])  # all of a short text
     sizes = [size for size in _START_SIZES if 2 * layout.data_start < size <= len(head)]
     beginnings = [_digest(head[:size], b"" if size == _START_SIZES[-1] else path) for size in sizes]

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from motherlode.pipelines.job import LOG, Answer, counted
 from motherlode.pipelines.printable import printable
+from motherlode.sketches.redaction import redacted
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -87,7 +88,7 @@ class Console(Screen):
 
 def say(line: str) -> None:
     sys.stdout.flush()
-    print(printable(line), file=sys.stderr)
+    print(printable(redacted(line)), file=sys.stderr)
 
 
 def _for_people(answer: Answer) -> pa.Table:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from motherlode.pipelines.options import Names, Options, column_names, option, path, whole_number
+from motherlode.pipelines.stores import is_remote
 from motherlode.sketches.errors import InputError
 from motherlode.sketches.windows.spans import RECORDS, Span, lateness_of
 
@@ -59,7 +60,7 @@ class LiveOptions(StreamOptions):
     def may_go_on(self, paths: Sequence[str]) -> bool:
         """A quick test, which spares other runs the imports."""
         is_asked = self.follow or self.state or self.start != "beginning" or self.has_windows
-        return bool(is_asked) or any("://" in each for each in paths)
+        return bool(is_asked) or any("://" in each and not is_remote(each) for each in paths)
 
     def identity(self) -> dict[str, Any]:
         """What decides the answer, where it is not the default."""

@@ -1,5 +1,9 @@
 import json
 import os
+import shutil
+import socket
+import sys
+import uuid
 from pathlib import Path
 from typing import NamedTuple
 
@@ -7,6 +11,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from motherlode.pipelines import command
+from tests import object_store
 
 # Seeded, and without deadlines: the first example may compile a kernel.
 settings.register_profile(
@@ -29,6 +34,8 @@ def pytest_collection_modifyitems(items):
         engine = getattr(item, "callspec", None) and item.callspec.params.get("engine")
         if "spark" in item.fixturenames or engine == "spark":
             item.add_marker(pytest.mark.xdist_group("spark"))
+        elif "s3" in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group("s3"))
 
 
 @pytest.fixture(scope="session")
@@ -38,6 +45,39 @@ def real_data():
     if not folder.is_dir():
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"no data in {folder}")
     return folder
+
+
+def require(is_there, what):
+    """Skip a test that lacks something which CI must have."""
+    if not is_there:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what}; see docs/deployment.md")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _no_cloud():
+    """Whatever a test asks of S3 goes to a port of ours that nothing listens on."""
+    with socket.socket() as closed, pytest.MonkeyPatch.context() as patch:
+        closed.bind(("127.0.0.1", 0))
+        for name, value in object_store.settings(closed.getsockname()[1]).items():
+            patch.setenv(name, value)
+        yield
+
+
+@pytest.fixture(scope="session")
+def s3(tmp_path_factory):
+    weed = shutil.which("weed") or shutil.which("weed", path=f"{sys.prefix}/seaweedfs/bin")
+    require(weed, "SeaweedFS is not installed")
+    with object_store.running(weed, tmp_path_factory.mktemp("s3")) as started:
+        yield started
+
+
+@pytest.fixture
+def bucket(s3, monkeypatch):
+    """An empty folder in a bucket, to which this process and its children are logged in."""
+    port, client = s3
+    for name, value in object_store.settings(port).items():
+        monkeypatch.setenv(name, value)
+    return object_store.Folder(client, f"tests/{uuid.uuid4().hex[:8]}")
 
 
 @pytest.fixture(scope="session")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -115,6 +114,7 @@ def _add_to_output(run: Run, rows: pa.Table, has_news: bool) -> None:
     """The rows of earlier runs cannot be made again. So a folder gains a part, and a run that
     found nothing new leaves a file as it is."""
     from motherlode.pipelines.live.outlet import Parts
+    from motherlode.pipelines.stores import store_of
     from motherlode.pipelines.writers.output import is_folder
 
     assert run.continuation and run.options.output
@@ -124,4 +124,4 @@ def _add_to_output(run: Run, rows: pa.Table, has_news: bool) -> None:
             kept.get("parts", 0) + 1
         )  # this one may be there, from a run that was killed
         Parts(output, kept["parts"]).write(kept["parts"] - 1, rows)
-    run.is_written = is_folder(output) or (os.path.exists(output) and not has_news)
+    run.is_written = is_folder(output) or (store_of(output).is_file(output) and not has_news)

@@ -22,6 +22,7 @@ from motherlode.pipelines.readers.reader import Reader
 from motherlode.pipelines.readers.source import Source, Split
 from motherlode.pipelines.run import Run, Wanted
 from motherlode.pipelines.screen import Screen
+from motherlode.pipelines.stores import absolute
 from motherlode.pipelines.writers.atomic import atomic_file
 from motherlode.pipelines.writers.output import write_output
 from motherlode.sketches.errors import InputError
@@ -84,7 +85,7 @@ def follow_on_cluster(
         reading.messages,
         sink,
         going.stop,
-        options.state and os.path.join(os.path.abspath(options.state), "checkpoint"),
+        options.state and os.path.join(absolute(options.state), "checkpoint"),
         options.start == "end",
         read_settings(options.kafka_config),
     )

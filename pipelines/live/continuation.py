@@ -16,6 +16,7 @@ from motherlode.pipelines.live.feed import Feed, Sample
 from motherlode.pipelines.live.files import FileFeed
 from motherlode.pipelines.live.state import State
 from motherlode.pipelines.readers.files import STANDARD_INPUT, File, find_files
+from motherlode.pipelines.stores import absolute, is_remote
 from motherlode.pipelines.stream_options import LiveOptions
 from motherlode.pipelines.writers.output import is_folder
 from motherlode.sketches.errors import InputError
@@ -41,6 +42,14 @@ class Continuation(ExitStack):
         if options.start == "end" and not self.follows:
             raise InputError("--start end needs --follow")
         self.is_on_cluster = self.follows and options.engine != "local"
+        if self.follows and not self.is_on_cluster:
+            for path in filter(
+                is_remote, [*self.paths, options.state or "", options.bad_records or ""]
+            ):
+                raise InputError(
+                    f"a live run on this machine cannot follow or add to {path}; "
+                    "leave out --follow, and schedule runs with --state"
+                )
         self.state: State | None = None
         if self.is_on_cluster:
             self._check_for_cluster()
@@ -83,7 +92,7 @@ class Continuation(ExitStack):
         if options.state and not options.bad_records:
             return os.path.join(options.state, "set-aside.jsonl")
         return options.bad_records or (
-            options.output and f"{os.path.abspath(options.output)}.set-aside.jsonl"
+            options.output and f"{absolute(options.output)}.set-aside.jsonl"
         )
 
     @cached_property
@@ -91,7 +100,7 @@ class Continuation(ExitStack):
         """What this run writes, and must then not read, each with a slash at its end."""
         options = self.options
         paths = filter(None, [options.state, options.output, options.save, self.set_aside_path])
-        return tuple(os.path.join(os.path.abspath(each), "") for each in paths)
+        return tuple(os.path.join(absolute(each), "") for each in paths)
 
     def is_ours(self, path: str) -> bool:
         return f"{path}/".startswith(self.ours)
@@ -145,6 +154,8 @@ class Continuation(ExitStack):
             )
 
     def _feed_name(self) -> str:
+        if any(map(is_remote, self.paths)):
+            return "objects"
         return f"topic {self.topic.rpartition('/')[2]}" if self.topic else "files"
 
     def _open_feed(self) -> Feed | None:
@@ -163,6 +174,12 @@ class Continuation(ExitStack):
             feed = PipeFeed(find_files([self.pipe])[0], self.say)
         elif self.pipe and self.state and self.paths[1:]:
             raise InputError("with --state, give files or else one pipe")
+        elif self.state and any(map(is_remote, self.paths)):
+            from motherlode.pipelines.live.objects import ObjectFeed
+
+            if not all(map(is_remote, self.paths)):
+                raise InputError("with --state, give files or else objects")
+            feed = ObjectFeed(self.paths, position, self.say, self.is_ours)
         elif self.paths and not self.pipe and (self.state or self.follows):
             feed = FileFeed(
                 self.paths,

@@ -13,6 +13,8 @@ import pyarrow as pa
 from motherlode.pipelines.job import counted
 from motherlode.pipelines.readers.bad_records import BadRecord, as_line
 from motherlode.pipelines.readers.files import File
+from motherlode.pipelines.stores import is_remote, store_of
+from motherlode.pipelines.stores.store import failure_named
 from motherlode.pipelines.writers.atomic import remove_drafts
 from motherlode.pipelines.writers.output import is_folder, write_output
 from motherlode.sketches.errors import InputError
@@ -34,14 +36,11 @@ class Parts:
     def __init__(self, folder: str, written: int) -> None:
         """No more than `written` may be there."""
         self.folder = folder
-        try:
-            os.makedirs(folder, exist_ok=True)
-        except OSError as error:
-            raise InputError(f"cannot write {folder}: {error.strerror}") from error
+        with failure_named(folder):
+            store_of(folder).make_folder(folder)
+            names = store_of(folder).names(folder)
         numbers = [
-            found[1]
-            for name in os.listdir(folder)
-            if (found := re.fullmatch(r"part-(\d+)\.parquet", name))
+            found[1] for name in names if (found := re.fullmatch(r"part-(\d+)\.parquet", name))
         ]
         if any(len(number) < 10 or int(number) >= written for number in numbers):
             raise InputError(
@@ -58,7 +57,8 @@ class SetAside:
     """A JSON Lines file that only grows, but for what a run that was killed wrote past its state."""
 
     def __init__(self, path: str | None, committed: Any, say: Callable[[str], None]) -> None:
-        """Without a path, it is a new temporary file."""
+        """Without a path, it is a new temporary file. So it is for an object, which cannot grow."""
+        path = None if path and is_remote(path) else path
         self.path, self._say, self.counts = path and os.path.abspath(path), say, Counter[str]()
         self._file: BinaryIO | None = None
         self._told, self._told_at = 0, 0.0

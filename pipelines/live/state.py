@@ -4,10 +4,11 @@ import fcntl
 import json
 import os
 import uuid
-from pathlib import Path
 from typing import Any
 
 from motherlode.pipelines.options import flag_name
+from motherlode.pipelines.stores import is_remote, store_of
+from motherlode.pipelines.stores.store import failure_named
 from motherlode.pipelines.writers.atomic import atomic_file, remove_drafts
 from motherlode.sketches import encoding
 from motherlode.sketches.errors import InputError
@@ -16,23 +17,42 @@ from motherlode.sketches.summary import Summary
 STATE_FILE = "state.summary"
 
 
-class State:
-    """The lock is the system's, so it ends with the process, however that ends."""
+class FolderLock:
+    """The system's, so it ends with the process, however that ends."""
 
-    def __init__(self, folder: str, job: str, options: dict[str, Any]) -> None:
-        self.folder, self._path = folder, Path(folder, STATE_FILE)
+    def __init__(self, folder: str) -> None:
+        os.makedirs(folder, exist_ok=True)
+        self._descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            fcntl.flock(self._descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except OSError:
+            self.close()
+            raise
+
+    def sync(self) -> None:
+        os.fsync(self._descriptor)
+
+    def close(self) -> None:
+        os.close(self._descriptor)
+
+
+class State:
+    def __init__(self, folder: str, job: str, options: dict[str, Any], locks: bool = True) -> None:
+        """Unless it `locks`, it is only looked at."""
+        self.folder, self._path = folder, os.path.join(folder, STATE_FILE)
         self._identity = json.loads(
             json.dumps({"job": job, "options": options, "id": uuid.uuid4().hex})
         )
         self.summary: Any = None
         self.kept: dict[str, Any] = {}  # what the last run stored beside the summary
+        self._lock: Any = None
         try:
-            os.makedirs(folder, exist_ok=True)
-            self._lock = os.open(folder, os.O_RDONLY)
-        except OSError as error:
-            raise InputError(f"cannot keep state in {folder}: {error.strerror}") from error
-        try:
-            self._open()
+            with failure_named(folder, "keep state in"):
+                if locks:
+                    self._take_lock()
+                    remove_drafts(folder, STATE_FILE)
+                if store_of(folder).is_file(self._path):
+                    self._open()
         except BaseException:
             self.close()
             raise
@@ -41,24 +61,43 @@ class State:
     def id(self) -> str:
         return self._identity["id"]
 
+    def confirm(self) -> None:
+        """Refuse to write anything if the lock on an object store has lapsed."""
+        with failure_named(self.folder, "keep state in"):
+            try:
+                if is_remote(self.folder):
+                    self._lock.renew()
+            except BlockingIOError:
+                raise InputError(
+                    f"this run was held up until its lock on {self.folder} lapsed; run it again"
+                ) from None
+
     def commit(self, summary: Summary, **kept: Any) -> None:
         with atomic_file(self._path) as sink:
             sink.write(summary.to_bytes(run=self._identity, kept=kept))
-        os.fsync(self._lock)  # the new name, too, must be on the disk before any output is
+            self.confirm()
+        if isinstance(self._lock, FolderLock):
+            self._lock.sync()  # the new name, too, must be on the disk before any output is
 
     def close(self) -> None:
-        os.close(self._lock)
+        if self._lock:
+            self._lock.close()
+
+    def _take_lock(self) -> None:
+        lock: Any = FolderLock
+        advice = ""
+        if is_remote(self.folder):
+            from motherlode.pipelines.stores import lease
+
+            lock, advice = lease.Lease, f"; if it was killed, try again in {lease.TERM:.0f} s"
+        try:
+            self._lock = lock(self.folder)
+        except BlockingIOError:
+            raise InputError(f"another run is using the state in {self.folder}{advice}") from None
 
     def _open(self) -> None:
         try:
-            fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise InputError(f"another run is using the state in {self.folder}") from None
-        remove_drafts(self.folder, STATE_FILE)
-        if not self._path.exists():
-            return
-        try:
-            self.summary = Summary.from_bytes(data := self._path.read_bytes())
+            self.summary = Summary.from_bytes(data := store_of(self.folder).read(self._path))
             content = encoding.decode(data)
             identity, self.kept = content["run"], content["kept"]
         except (InputError, OSError, KeyError) as error:

@@ -1,5 +1,6 @@
 """A text job's inputs as documents: which format they are in, and which columns are needed."""
 
+import glob
 import os
 import shutil
 import tempfile
@@ -18,14 +19,16 @@ from motherlode.pipelines.readers.files import File
 from motherlode.pipelines.readers.formats import BY_SUFFIX
 from motherlode.pipelines.readers.json_lines import JsonLines
 from motherlode.pipelines.readers.layout import loosely
+from motherlode.pipelines.readers.partitions import folders_below
 from motherlode.pipelines.readers.source import Source
 from motherlode.pipelines.readers.tables import TableLayout
 from motherlode.pipelines.readers.verbatim import AFTER, BEFORE, EVERY_LINE, WHOLE_JSON
 from motherlode.pipelines.readers.whole_files import WholeFile
 from motherlode.pipelines.run import Run
+from motherlode.pipelines.stores import checked, is_remote, real_path, store_of
 from motherlode.pipelines.text_options import SequenceOptions, TextOptions
 from motherlode.pipelines.writers.atomic import check_writable
-from motherlode.pipelines.writers.output import check_output
+from motherlode.pipelines.writers.output import check_output, is_folder
 from motherlode.sketches import items
 from motherlode.sketches.errors import InputError
 from motherlode.sketches.text.corpus import Reading, as_documents
@@ -59,6 +62,8 @@ def open_documents(run: Run, options: TextOptions, whole_rows: bool = False) -> 
     label = _id_column(source, options.id)
     if whole_rows:
         text, columns = parts[0], _all_columns(source, parts[0])
+        if not (is_folder(options.output or "") or BEFORE in columns):  # a mirror keeps the folders
+            columns = [*columns, *folders_below(source, run.given)]
         label = label if label in columns else None
         bundles = bundle(run, source, columns, [*columns, FILE], False)
     else:
@@ -159,7 +164,7 @@ def _open(
 
 
 def _refuse_overwriting(inputs: list[File] | pa.Table, options: TextOptions) -> None:
-    taken = {os.path.realpath(file.path) for file in inputs} if isinstance(inputs, list) else set()
+    taken = {real_path(file.path) for file in inputs} if isinstance(inputs, list) else set()
     if options.output:
         check_output(options.output, taken)
     if options.bad_records:
@@ -181,7 +186,13 @@ def _saved(run: Run, pipe: File) -> File:
 
 def given_folders(given: Any) -> list[str]:
     paths = [given] if isinstance(given, str | os.PathLike) else given
-    return [path for path in map(os.path.expanduser, paths) if os.path.isdir(path)]
+    return list(filter(_is_folder, (checked(os.fspath(path)) for path in paths)))
+
+
+def _is_folder(path: str) -> bool:
+    if not is_remote(path):
+        return os.path.isdir(path)
+    return not (glob.has_magic(path) or store_of(path).is_file(path))
 
 
 def _format(run: Run, given: Any, files: list[File], is_table: bool) -> str | None:

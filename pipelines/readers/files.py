@@ -5,10 +5,13 @@ import os
 import re
 import stat
 import sys
+import time
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from typing import BinaryIO
+from dataclasses import dataclass, field
+from typing import Any, BinaryIO
 
+from motherlode.pipelines.readers.names import UNFINISHED, is_marker, partition_of, unfinished
+from motherlode.pipelines.stores import checked, is_remote, real_path, store_of
 from motherlode.sketches.errors import InputError
 
 COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".zstd": "zstd"}
@@ -20,6 +23,12 @@ class File:
     name: str  # as the user knows it
     path: str  # absolute, since workers have other working folders
     size: int | None  # None for a pipe, which can be read only once
+    # What is cached of an object serves only the run that listed it.
+    found_at: float = field(default_factory=time.time, compare=False, kw_only=True)
+
+    @property
+    def partition(self) -> dict[str, str | None]:
+        return partition_of(os.path.dirname(self.name))
 
     @property
     def compression(self) -> str | None:
@@ -31,12 +40,28 @@ class File:
 
     def open(self) -> BinaryIO:
         """The bytes as they are stored."""
+        if is_remote(self.path):
+            from motherlode.pipelines.readers.objects import open_object
+
+            return open_object(self.path, self.size or 0, self.found_at, bool(self.compression))
         try:
             if self.path == STANDARD_INPUT:
                 return open(sys.stdin.fileno(), "rb", closefd=False)
             return open(self.path, "rb")
         except OSError as error:
             raise InputError(f"cannot read {self.name}: {error.strerror}") from error
+
+    def native(self) -> Any:
+        """The same as an Arrow file, for formats that are read in pieces."""
+        if is_remote(self.path):
+            from motherlode.pipelines.readers.objects import open_native
+
+            return open_native(self.path, self.size)
+        return store_of(self.path).open(self.path)
+
+
+def object_file(entry: Any) -> File:
+    return File(entry.address, entry.address, entry.size)
 
 
 def split_suffixes(name: str) -> tuple[str, str | None]:
@@ -54,53 +79,63 @@ def find_files(inputs: Iterable[str]) -> list[File]:
         if given == STANDARD_INPUT:
             found[given] = File("standard input", given, None)
             continue
-        if re.match(r"\w+://", given):
-            raise InputError(
-                f"cannot read {given.partition(':')[0]}:// addresses; give local paths"
-            )
-        if not (names := list(expand(os.path.expanduser(given)))):
+        try:
+            path = checked(given)
+        except ValueError as error:
+            raise InputError(f"an input is {error}") from None
+        files = _objects(path) if is_remote(path) else _on_disk(path)
+        if not files:
             raise InputError(f"no file matches {given}")
-        for name in names:
-            try:
-                status = os.stat(name)
-            except OSError as error:
-                raise InputError(f"cannot read {name}: {error.strerror}") from error
-            size = status.st_size if stat.S_ISREG(status.st_mode) else None
-            found.setdefault(os.path.realpath(name), File(name, os.path.abspath(name), size))
+        for file in files:
+            found.setdefault(real_path(file.path), file)
     if not found:
         raise InputError("no input is given")
     return list(found.values())
 
 
-def expand(given: str) -> Iterator[str]:
+def _objects(address: str) -> list[File]:
+    from motherlode.pipelines.readers.objects import find_objects
+
+    return list(map(object_file, find_objects(address)))
+
+
+def _on_disk(path: str) -> list[File]:
+    files = []
+    for name in expand(path, is_strict=True):
+        try:
+            status = os.stat(name)
+        except OSError as error:
+            raise InputError(f"cannot read {name}: {error.strerror}") from error
+        size, whole = (
+            status.st_size if stat.S_ISREG(status.st_mode) else None,
+            os.path.abspath(name),
+        )
+        files.append(File(name, name if name == whole else whole, size))  # one string, if it can be
+    return files
+
+
+def expand(given: str, is_strict: bool = False) -> Iterator[str]:
+    """If it `is_strict`, a folder of parts that are being replaced is refused."""
     for match in [given] if os.path.lexists(given) else sorted(glob.glob(given, recursive=True)):
         if os.path.isdir(match):
-            yield from _visible_files(match)
-        elif match == given or not _is_marker(os.path.basename(match)):
+            yield from _visible_files(match, is_strict)
+        elif match == given or not is_marker(os.path.basename(match)):
             yield match
 
 
-def _visible_files(folder: str) -> Iterator[str]:
+def _visible_files(folder: str, is_strict: bool) -> Iterator[str]:
     def refuse(error: OSError) -> None:
         raise InputError(f"cannot read {error.filename}: {error.strerror}")
 
     for parent, folders, names in os.walk(folder, onerror=refuse, followlinks=True):
+        if is_strict and UNFINISHED in names:
+            raise unfinished(parent)
         real = os.path.realpath(parent)
         folders[:] = sorted(
             name
             for name in folders
-            if not _is_marker(name)
+            if not is_marker(name)
             and os.path.commonpath([real, inner := os.path.realpath(os.path.join(parent, name))])
             != inner
         )  # a link to a folder above would never end
-        yield from (os.path.join(parent, name) for name in sorted(names) if not _is_marker(name))
-
-
-def _is_marker(name: str) -> bool:
-    """Hidden files, and what Spark and Hadoop leave beside their data."""
-    return name.startswith(".") or name in (
-        "_SUCCESS",
-        "_temporary",
-        "_metadata",
-        "_common_metadata",
-    )
+        yield from (os.path.join(parent, name) for name in sorted(names) if not is_marker(name))

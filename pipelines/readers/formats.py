@@ -87,7 +87,7 @@ def _of_baskets(stream: TextStream, by_suffix: str | None, hints: Hints) -> str:
 
 def _by_content(stream: TextStream, hints: Hints) -> str:
     """By the first line; a job that asks for `line` gets lines, and one that names others, CSV."""
-    wanted = set(map(loosely, hints.wanted))
+    wanted = set(map(loosely, hints.wanted)) - set(map(loosely, stream.file.partition))
     first = head_text(stream, 1 << 12)[0].lstrip()
     if hints.delimiter or len(hints.names) > 1:
         return "csv"

@@ -59,6 +59,16 @@ class Layout(ABC):
     def types(self) -> dict[str, pa.DataType]:
         return dict.fromkeys(self.columns, pa.string())
 
+    @property
+    def folder_columns(self) -> dict[str, str | None]:
+        """Those that Hive-style folders add, with their values. The file's own come first."""
+        partition = self.file.partition
+        own = set(map(loosely, self.columns)) if partition else ()
+        return {name: value for name, value in partition.items() if loosely(name) not in own}
+
+    def folder_column(self, name: str) -> str | None:
+        return next((own for own in self.folder_columns if loosely(own) == loosely(name)), None)
+
     def splits(self, size: int) -> list[range | None]:
         """Parts of about `size` stored bytes that can be read apart. None is the whole file."""
         return [None]
@@ -75,10 +85,10 @@ class Layout(ABC):
             raise InputError(
                 f'{len(matches)} columns of {self.file.name} are named "{name}"; rename one'
             )
+        matches = matches or list(filter(None, [self.folder_column(name)]))
         if not matches:
-            raise InputError(
-                f'no column "{name}" in {self.file.name}; {suggestion(name, self.columns)}'
-            )
+            advice = suggestion(name, [*self.columns, *self.folder_columns])
+            raise InputError(f'no column "{name}" in {self.file.name}; {advice}')
         return matches[0]
 
 

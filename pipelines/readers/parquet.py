@@ -26,7 +26,11 @@ class Parquet(TableLayout):
     def __init__(self, file: File, _: Hints) -> None:
         if file.size is None or file.compression:
             raise InputError(f"Parquet is read from its end, so {file.name} must be a plain file")
-        with damage_named(file), pq.ParquetFile(file.path, **_OPTIONS) as opened:
+        with (
+            damage_named(file),
+            file.native() as stored,
+            pq.ParquetFile(stored, **_OPTIONS) as opened,
+        ):
             super().__init__(file, opened.schema_arrow)
             groups = map(opened.metadata.row_group, range(opened.num_row_groups))
             self._rows = [group.num_rows for group in groups]
@@ -44,8 +48,8 @@ class Parquet(TableLayout):
     def _batches(self, part: range, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
         with (
             damage_named(self.file),
-            pq.ParquetFile(self.file.path, **_OPTIONS) as opened,
-            pa.OSFile(self.file.path) as stored,
+            self.file.native() as stored,
+            pq.ParquetFile(stored, **_OPTIONS) as opened,
         ):
             leaves = [opened.schema.column(n) for n in range(opened.metadata.num_columns)]
             wanted = {n: leaf for n, leaf in enumerate(leaves) if _is_within(leaf.path, columns)}

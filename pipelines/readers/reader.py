@@ -66,11 +66,17 @@ class Reader:
         if not layout.columns:
             return
         spelled = self.check(layout)
-        distinct = list(dict.fromkeys(spelled))
+        shared = {
+            name: layout.folder_columns[own]
+            for name in spelled
+            if (own := layout.folder_column(name))
+        }
+        # One column is read in any case, for the number of rows.
+        distinct = [name for name in dict.fromkeys(spelled) if name not in shared]
+        distinct = distinct or layout.columns[:1]
+        positions = [[*distinct, *shared].index(name) for name in spelled]
         for number, block in enumerate(layout.blocks(split.part, distinct)):
-            decode = _renamed(
-                block.decode, [distinct.index(name) for name in spelled], self.schema.names
-            )
+            decode = _arranged(block.decode, list(shared.values()), positions, self.schema)
             yield Piece((split.number, number), split.file, block._replace(decode=decode))
 
     def batches(self, piece: Piece) -> Iterator[pa.RecordBatch]:
@@ -164,14 +170,19 @@ def _explained(decoded: Decoded) -> tuple[Array, Iterator[BadRecord]]:
     )
 
 
-def _renamed(
-    decode: Callable[[], Decoded], positions: list[int], names: list[str]
+def _arranged(
+    decode: Callable[[], Decoded], shared: list[str | None], positions: list[int], schema: pa.Schema
 ) -> Callable[[], Decoded]:
-    def decode_and_rename() -> Decoded:
-        decoded = decode()
-        return decoded._replace(batch=decoded.batch.select(positions).rename_columns(names))
+    """The job's columns, from those of the file and the values that all its rows share."""
 
-    return decode_and_rename
+    def decode_and_arrange() -> Decoded:
+        decoded = decode()
+        batch = decoded.batch
+        for value in shared:
+            batch = batch.append_column("", pa.repeat(pa.scalar(value, pa.string()), len(batch)))
+        return decoded._replace(batch=batch.select(positions).rename_columns(schema.names))
+
+    return decode_and_arrange
 
 
 def _fault(

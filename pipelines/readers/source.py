@@ -1,6 +1,7 @@
 """The driver's view of a job's inputs: their columns and their splits."""
 
-from collections.abc import Sequence
+import itertools
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -24,12 +25,28 @@ class Split(NamedTuple):
     part: range | None = None
 
 
+def split_files(
+    files: Sequence[File],
+    size: int,
+    layout_of: Callable[[File], Layout],
+    opened: Collection[File] = (),
+) -> Iterator[Split]:
+    """Only files that are worth cutting are opened here."""
+    numbers = itertools.count()
+    for file in files:
+        is_large = file.size is not None and file.size > size and not file.compression
+        layout = layout_of(file) if is_large or file in opened else None
+        for part in layout.splits(size) if layout and layout.columns else [None]:
+            yield Split(next(numbers), file, layout, part)
+
+
 class Source:
     """The first file that holds anything says what the columns are."""
 
     def __init__(self, inputs: Sequence[File] | pa.Table, hints: Hints) -> None:
         self.hints, self._opened = hints, dict[File, Layout]()
         self._late_fields: set[str] = set()  # found by a search, which need not be made again
+        self.listed_folders: list[str] = []  # columns of folders that count among the plain ones
         if isinstance(inputs, pa.Table):
             self.first: Layout = InMemory(inputs)
             self.files = [self.first.file]
@@ -53,7 +70,7 @@ class Source:
             return pa.schema(dict.fromkeys(columns, pa.string()))
         spelled, types = [self.first.spelling(name) for name in columns], self.first.types()
         for name in spelled:
-            if name in types or name in self._late_fields:
+            if name in types or name in self._late_fields or self.first.folder_column(name):
                 continue
             if not self._occurs(name):
                 others = " or the other inputs" if len(self.files) > 1 else ""
@@ -71,7 +88,7 @@ class Source:
             name
             for name in self.first.columns
             if name and not pa.types.is_nested(items.kept_type(kinds[name]))
-        ]
+        ] + self.listed_folders
 
     def item_columns(self, named: Sequence[str], besides: Sequence[str] = ()) -> list[str]:
         """The named columns, or else the only one."""
@@ -91,13 +108,7 @@ class Source:
         if isinstance(self.first, InMemory):
             slices = self.first.slices([self.first.spelling(name) for name in columns], 4 * workers)
             return [Split(number, part.file, part) for number, part in enumerate(slices)]
-        size, splits = self.split_size(workers), list[Split]()
-        for file in self.files:
-            is_large = file.size is not None and file.size > size and not file.compression
-            layout = self._layout(file) if is_large else self._opened.get(file)
-            for part in layout.splits(size) if layout and layout.columns else [None]:
-                splits.append(Split(len(splits), file, layout, part))
-        return splits
+        return list(split_files(self.files, self.split_size(workers), self._layout, self._opened))
 
     def _find_every_field(self) -> None:
         """A pass over the files, since any line of JSON may bring a new field."""

@@ -70,7 +70,8 @@ class Arrow(TableLayout):
         with damage_named(self.file):
             roots = self._roots(columns)
             reader = self._pipe or self._open(pa.ipc.IpcReadOptions(included_fields=roots))
-            batches = map(reader.get_batch, part or ()) if hasattr(reader, "get_batch") else reader
+            numbers = part or range(self._count)
+            batches = map(reader.get_batch, numbers) if hasattr(reader, "get_batch") else reader
             for number, batch in enumerate(batches, part.start if part else 0):
                 batch.validate(full=True)  # kernels trust its offsets
                 share = (self.file.size or 0) / (self._count or math.inf) / (len(batch) or 1)
@@ -80,11 +81,11 @@ class Arrow(TableLayout):
     def _open(self, options: pa.ipc.IpcReadOptions | None = None) -> Any:
         if self.file.size is None:
             return pa.ipc.open_stream(self.file.open())
-        with pa.input_stream(self.file.path, self.file.compression) as head:
+        with pa.input_stream(self.file.native(), self.file.compression) as head:
             is_file = head.read(6) == b"ARROW1"
         if is_file and not self.file.compression:
-            return pa.ipc.open_file(pa.OSFile(self.file.path), options=options)
-        stream = pa.input_stream(self.file.path, self.file.compression)
+            return pa.ipc.open_file(self.file.native(), options=options)
+        stream = pa.input_stream(self.file.native(), self.file.compression)
         stream.read(8 if is_file else 0)  # a file is a stream between a mark and an index
         return pa.ipc.open_stream(stream, options=options)
 

@@ -1,13 +1,10 @@
 """What workers do with stripped rows: write each shard's as parts, then join each file's parts."""
 
-import os
 import shutil
-import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import groupby, pairwise
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,8 +18,8 @@ from motherlode.pipelines.readers.verbatim import AFTER
 from motherlode.pipelines.writers.csv import write_csv
 from motherlode.pipelines.writers.forms import Form, Tally, no_table, unified
 from motherlode.pipelines.writers.json_lines import join
+from motherlode.pipelines.writers.staging import Staging
 from motherlode.sketches import buffers
-from motherlode.sketches.errors import InputError
 from motherlode.sketches.text import units
 from motherlode.transforms.plans.text.parcels import Parcel
 from motherlode.transforms.plans.text.shards import Rows
@@ -42,8 +39,7 @@ class Part(NamedTuple):
 class Drafts:
     """What workers need in order to write."""
 
-    folder: Path
-    output: str  # as the user knows it
+    staging: Staging
     form: Form
     format: str
     compressions: list[str | None]  # by file; there is one file unless the input is mirrored
@@ -77,14 +73,14 @@ class Drafts:
     def joined(self, file: int, parts: list[Part]) -> Part:
         if len(parts) == 1 and self.format not in _TABLES and not self.compressions[file]:
             return parts[0]
-        paths, compression = [self.folder / part.name for part in parts], self.compressions[file]
+        paths, compression = [part.name for part in parts], self.compressions[file]
         # One stream for the whole file: some readers of zstd stop silently after its first frame.
         with self._new_file(None if self.format == "parquet" else compression) as (name, sink):
             if self.format in _TABLES:
                 self._write_table(paths, compression, sink)
             else:
                 for path in paths:
-                    with open(path, "rb") as source:
+                    with self.staging.open(path) as source:
                         shutil.copyfileobj(source, sink, 1 << 20)
         return Part(file, 0, name, Tally.total([part.tally for part in parts]))
 
@@ -100,9 +96,9 @@ class Drafts:
             return join(pc.ascii_rtrim_whitespace(head), "\n", wrapped)
         return text
 
-    def _write_table(self, paths: list[Path], compression: str | None, sink: Any) -> None:
-        def read(path: Path, whole: bool) -> pa.Table:
-            with pa.OSFile(str(path)) as source, pa.ipc.open_stream(source) as reader:
+    def _write_table(self, paths: list[str], compression: str | None, sink: Any) -> None:
+        def read(path: str, whole: bool) -> pa.Table:
+            with self.staging.open(path) as source, pa.ipc.open_stream(source) as reader:
                 return reader.read_all() if whole else pa.Table.from_batches([], reader.schema)
 
         empty = unified([read(path, False) for path in paths] or [self.form.empty_table()])
@@ -129,9 +125,7 @@ class Drafts:
 
     @contextmanager
     def _new_file(self, compression: str | None) -> Iterator[tuple[str, Any]]:
-        """Under a name of its own, so that a retried task disturbs no other."""
-        name = uuid.uuid4().hex
-        with failure_named(self.output), open(os.path.join(self.folder, name), "wb") as stored:
+        with self.staging.new_file() as (name, stored):
             if not compression:
                 yield name, stored
                 return
@@ -142,12 +136,3 @@ class Drafts:
                 else pa.output_stream(stored, compression)
             ) as sink:
                 yield name, sink
-
-
-@contextmanager
-def failure_named(output: str) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        reason = os.strerror(error.errno) if error.errno else error
-        raise InputError(f"cannot write {output}: {reason}") from error

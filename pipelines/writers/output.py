@@ -1,16 +1,22 @@
 """`--output`: a file in the format of its suffix, or parts in a folder."""
 
 import os
-from collections.abc import Iterable
-from pathlib import Path
+import re
+from collections.abc import Iterable, Sequence
+from contextlib import closing
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from motherlode.pipelines.readers.files import split_suffixes
+from motherlode.pipelines.readers.names import SUCCESS
+from motherlode.pipelines.stores import is_remote, real_path, store_of
+from motherlode.pipelines.stores.store import failure_named
 from motherlode.pipelines.writers.atomic import atomic_file, check_writable
 from motherlode.pipelines.writers.csv import write_csv
 from motherlode.pipelines.writers.json_lines import write_json_lines
+from motherlode.pipelines.writers.staging import Staging
 from motherlode.sketches.errors import InputError
 
 _ROWS_PER_PART = 1 << 22
@@ -26,7 +32,9 @@ def check_output(path: str, inputs: set[str]) -> None:
     if is_folder(path):
         if os.path.exists(path.rstrip("/" + os.sep)) and not os.path.isdir(path):
             raise InputError(f"cannot write parts into {path}: it is a file")
-        if any(str(part.resolve()) in inputs for part in _parts(path)):
+        if is_remote(path):
+            check_writable(os.path.join(path, SUCCESS), inputs)
+        if any(real_path(part) in inputs for part in _parts(path)):
             raise InputError(f"the parts in {path} are also inputs; write to another folder")
         return
     suffix, compression = split_suffixes(path)
@@ -42,16 +50,22 @@ def write_output(table: pa.Table, path: str) -> None:
     if not is_folder(path):
         write_file(table.schema, table.to_batches(_ROWS_PER_BATCH), path)
         return
-    try:
-        os.makedirs(path, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}") from error
-    starts = range(0, len(table) or 1, _ROWS_PER_PART)
-    parts = [Path(path, f"part-{number:05}.parquet") for number in range(len(starts))]
-    for start, part in zip(starts, parts, strict=True):
-        write_output(table.slice(start, _ROWS_PER_PART), str(part))
-    for stale in set(_parts(path)) - set(parts):  # of an earlier run with more rows
-        stale.unlink()
+    with closing(Staging.beside(path)) as staging:
+        starts = range(0, len(table) or 1, _ROWS_PER_PART)
+        parts = [table.slice(start, _ROWS_PER_PART) for start in starts]
+        publish_parts(staging, [stage_part(staging, part) for part in parts])
+
+
+def stage_part(staging: Staging, rows: pa.Table) -> str:
+    with staging.new_file() as (name, sink):
+        _write_parquet(rows.schema, rows.to_batches(_ROWS_PER_BATCH), sink)
+    return name
+
+
+def publish_parts(staging: Staging, names: Sequence[str]) -> None:
+    """They take the place of all that an earlier run wrote."""
+    paths = [os.path.join(staging.output, f"part-{n:05}.parquet") for n in range(len(names))]
+    staging.publish(dict(zip(paths, names, strict=True)), _parts(staging.output))
 
 
 def write_file(schema: pa.Schema, batches: Iterable[pa.RecordBatch], path: str) -> None:
@@ -59,14 +73,20 @@ def write_file(schema: pa.Schema, batches: Iterable[pa.RecordBatch], path: str) 
     suffix, compression = split_suffixes(path)
     with atomic_file(path) as stored, pa.output_stream(stored, compression) as sink:
         if suffix == ".parquet":
-            with pq.ParquetWriter(sink, schema, compression="zstd") as writer:
-                for batch in batches:
-                    writer.write(batch)
+            _write_parquet(schema, batches, sink)
         elif suffix == ".csv":
             write_csv(schema, batches, sink)
         else:
             write_json_lines(batches, sink)
 
 
-def _parts(folder: str) -> list[Path]:
-    return list(Path(folder).glob("part-[0-9][0-9][0-9][0-9][0-9].parquet"))
+def _write_parquet(schema: pa.Schema, batches: Iterable[pa.RecordBatch], sink: Any) -> None:
+    with pq.ParquetWriter(sink, schema, compression="zstd") as writer:
+        for batch in batches:
+            writer.write(batch)
+
+
+def _parts(folder: str) -> list[str]:
+    with failure_named(folder):
+        names = store_of(folder).names(folder)
+    return [os.path.join(folder, n) for n in names if re.fullmatch(r"part-\d{5}\.parquet", n)]

@@ -5,9 +5,7 @@ Only when all are done does the driver move the files into place.
 """
 
 import os
-import shutil
-import tempfile
-from pathlib import Path
+from functools import partial
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -18,7 +16,8 @@ from motherlode.pipelines.readers.documents import Opened, given_folders
 from motherlode.pipelines.readers.files import File, split_suffixes
 from motherlode.pipelines.readers.formats import BY_SUFFIX
 from motherlode.pipelines.run import Run
-from motherlode.pipelines.writers.drafts import Drafts, failure_named
+from motherlode.pipelines.stores import absolute, is_remote
+from motherlode.pipelines.writers.drafts import Drafts
 from motherlode.pipelines.writers.forms import Form, Tally
 from motherlode.pipelines.writers.output import is_folder
 from motherlode.sketches.errors import InputError
@@ -39,6 +38,7 @@ _MIRRORED = {
 
 class Output:
     def __init__(self, run: Run, documents: Opened, form: Form) -> None:
+        self._run = run
         output, first = str(run.options.output), documents.source.first
         if is_folder(output) and isinstance(run.inputs, list):
             kind = _mirrored_format(documents, run.inputs)
@@ -51,16 +51,12 @@ class Output:
             suffix, compression = split_suffixes(self._paths[0])
             kind, compressions = BY_SUFFIX[suffix], [compression]
         self._is_mirror = is_folder(output) and isinstance(run.inputs, list)
-        beside = next(
-            path for path in Path(os.path.realpath(self._paths[0])).parents if path.exists()
-        )
-        with failure_named(output):
-            folder = Path(run.enter_context(tempfile.TemporaryDirectory(".tmp", ".strip.", beside)))
+        staging = run.staging()
         delimiter = ","
         if self._is_mirror and isinstance(first, delimited.Csv):
             delimiter = chr(first.dialect.delimiter)
         joiners = 4 * run.engine.workers
-        self._drafts = Drafts(folder, output, form, kind, compressions, joiners, delimiter)
+        self._drafts = Drafts(staging, form, kind, compressions, joiners, delimiter)
 
     def write(self, stripped: Flow[Rows], corpus: Sharded) -> tuple[pa.Table, Tally]:
         """A row for each file written, and the totals."""
@@ -73,30 +69,14 @@ class Output:
         if drafts.format != "files" or not self._is_mirror:  # a file that is a row may be dropped
             whole |= {n: drafts.joined(n, []) for n in range(len(self._paths)) if n not in whole}
         parts = sorted(whole.values())
-        with failure_named(drafts.output):
-            for folder in {
-                os.path.dirname(os.path.abspath(self._paths[part.file])) for part in parts
-            }:
-                os.makedirs(folder, exist_ok=True)
-            for part in parts:
-                _move(os.path.join(drafts.folder, part.name), self._paths[part.file])
+        named = {self._paths[part.file]: part.name for part in parts}
+        self._run.deliver(partial(drafts.staging.publish, named))
         written = {
             "file": pa.array([printable(self._paths[part.file]) for part in parts], pa.string()),
             "rows": pa.array([part.tally.kept for part in parts], pa.int64()),
             REMOVED: pa.array([part.tally.removed for part in parts], pa.int64()),
         }
         return pa.table(written), Tally.total([part.tally for part in parts], read)
-
-
-def _move(draft: str, target: str) -> None:
-    if os.path.exists(target):
-        target = os.path.realpath(target)
-        if not os.path.isfile(target):  # a device or a pipe is not ours to replace
-            with open(draft, "rb") as source, open(target, "wb") as sink:
-                shutil.copyfileobj(source, sink)
-            return
-        shutil.copymode(target, draft)
-    os.replace(draft, target)
 
 
 def _mirrored_format(documents: Opened, files: list[File]) -> str:
@@ -110,12 +90,11 @@ def _mirrored_format(documents: Opened, files: list[File]) -> str:
 
 
 def _mirror(run: Run, files: list[File], output: str) -> list[str]:
-    folders = [
-        *map(os.path.abspath, given_folders(run.given)),
-        *(os.path.dirname(f.path) for f in files),
-    ]
+    if len({is_remote(file.path) for file in files}) > 1:
+        raise InputError("a mirror is of files or of objects, not of both; run it for each")
+    folders = [*map(absolute, given_folders(run.given)), *(os.path.dirname(f.path) for f in files)]
     root = os.path.commonpath(folders)
-    paths = [os.path.join(output, os.path.relpath(file.path, root)) for file in files]
+    paths = [os.path.join(output, os.path.relpath(file.path, root or None)) for file in files]
     for path in paths:
         if run.is_taken(path) or os.path.isdir(path):
             raise InputError(
@@ -128,7 +107,7 @@ def _compression(file: File, kind: str) -> str | None:
     if kind != "parquet":
         return file.compression
     try:
-        codec = pq.read_metadata(file.path).row_group(0).column(0).compression
+        codec = pq.read_metadata(file.native()).row_group(0).column(0).compression
     except (IndexError, OSError, pa.ArrowException):  # it is empty, or its reader will say what
         return None
     return {"UNCOMPRESSED": "none", "LZ4_RAW": "lz4"}.get(codec, codec)

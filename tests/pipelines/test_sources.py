@@ -89,3 +89,9 @@ def test_two_columns_of_one_name_are_refused_only_when_asked_for(saved):
     assert read(path, ["y"]) == [("3",)]
     with pytest.raises(InputError, match=r'2 columns of .* are named "x"'):
         read(path, ["x"])
+
+
+def test_every_small_arrow_file_of_a_folder_is_read(motherlode, tmp_path):
+    for name in "abc":
+        pyarrow.feather.write_feather(pa.table({"x": [name]}), tmp_path / f"{name}.arrow")
+    assert [row["x"] for row in motherlode("frequent", tmp_path, "--json").rows] == list("abc")

@@ -1,0 +1,8 @@
+import pytest
+
+from tests.pipelines.conftest import saved  # noqa: F401
+
+
+@pytest.fixture(autouse=True)
+def _in_a_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
