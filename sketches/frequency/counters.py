@@ -123,7 +123,10 @@ class Counters:
                 peak = index.size
             self.most_entries = max(self.most_entries, peak)
             if row < len(prints):
-                self._reserve(index.capacity + 1)
+                is_small = 4 * index.capacity < self._paying_size()  # each window starts anew
+                self._reserve(
+                    4 * index.capacity if is_small and 4 * row < len(prints) else index.capacity + 1
+                )
 
     def tidy(self, new_entries: int) -> None:
         """Pay early if that spares copying the values of many entries that are about to leave."""
@@ -166,12 +169,15 @@ class Counters:
         """All the entries, or some."""
         rows = slice(self.index.size) if chosen is None else chosen
         counts, missed, groups = (column[rows] for column in self.entries[:3])
-        prints = in_groups(self.index.table.prints[rows], -groups.astype(np.int64))
+        prints = self.index.table.prints[rows]
+        prints = in_groups(prints, -groups.astype(np.int64)) if self._groups > 1 else prints
         return Counted(prints, groups, counts, missed, *self.state)
 
     def _may_pay(self, entries: int) -> bool:
-        enough = max(2 * (self.rule.counters + self.rule.spared), _FEWEST_TO_PAY)
-        return self.rule.method != FULL and entries >= enough
+        return self.rule.method != FULL and entries >= self._paying_size()
+
+    def _paying_size(self) -> int:
+        return max(2 * (self.rule.counters + self.rule.spared), _FEWEST_TO_PAY)
 
     def _pay(self) -> None:
         index = self.index
