@@ -3,6 +3,7 @@
 import gzip
 import json
 import os
+import shutil
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -11,6 +12,7 @@ import pytest
 from motherlode import pipelines
 from motherlode.pipelines.live.state import State
 from motherlode.sketches import InputError
+from tests.conftest import ROOT
 from tests.pipelines.live.test_files import append, rest
 
 
@@ -112,3 +114,14 @@ def test_two_saves_of_one_state_do_not_merge(tmp_path):
     assert counts(pipelines.show(tmp_path / "b")) == {"a": 1, "b": 1}
     with pytest.raises(InputError, match="count it twice"):
         pipelines.merge([tmp_path / "a", tmp_path / "b"])
+
+
+def test_a_state_of_a_released_format_goes_on(tmp_path):
+    """It has read /var/log/app.csv live: three records of "a" in the first minute, and one in the 20th."""
+    for number, fixture in enumerate(sorted(ROOT.glob("tests/fixtures/format-*/state"))):
+        shutil.copytree(fixture, state := tmp_path / str(number))
+        (path := tmp_path / "more.csv").write_text("ts,item\n1,a\n-9000,too late\n")
+        (row,) = pipelines.frequent(path, item="item", window="1m", state=state).to_pylist()
+        assert (row["revision"], row["estimate"]) == (1, 4)
+        assert "too late" in (state / "set-aside.jsonl").read_text()
+    assert (tmp_path / "0").exists()
