@@ -73,37 +73,52 @@ def cut_suffixes(text: Text, size: int, longest: int, with_bytes: bool) -> Cut:
     return cut
 
 
-def count_alone(slots: Slots, wanted: Wanted) -> Counted:
-    """For a corpus that is one shard."""
-    cut = cut_suffixes(slots.corpus.text, slots.corpus.size, wanted.longest, False)
-    nodes = tally(cut.common, cut.depths if wanted.has_singles else cut.depths[:0], wanted)
+def count_alone(slots: Slots, wanted: Wanted, inputs: int | None = None) -> Counted:
+    """For a corpus that is one shard. If only so many documents are input, the rest are reference."""
+    corpus = slots.corpus
+    starts, common, depths, _, _ = cut_suffixes(corpus.text, corpus.size, wanted.longest, False)
+    elsewhere, references = common[:0], None
+    if inputs is not None:
+        is_reference = starts >= corpus.starts[inputs]
+        references = np.zeros(len(starts) + 1, np.int32)
+        np.cumsum(is_reference, dtype=np.int32, out=references[1:])
+        if wanted.in_reference:
+            elsewhere = shared_with_others(common, is_reference)
+    nodes = tally(common, depths if wanted.has_singles else depths[:0], wanted, None, references)
     is_own = np.ones(len(nodes.first), np.bool_)
-    return Counted(slots, slots.at(cut.starts), cut.common, nodes, is_own, cut.common[:0])
+    return Counted(slots, slots.at(starts, reuse=True), common, nodes, is_own, elsewhere)
 
 
 def tally(
-    common: Array, leaves: Array, wanted: Wanted, *sides: Array, kind: Any = np.uint32
+    common: Array,
+    leaves: Array,
+    wanted: Wanted,
+    totals: Array | None = None,
+    references: Array | None = None,
+    kind: Any = np.uint32,
 ) -> Nodes:
     """The nodes over sorted strings. `leaves` has the length of each that is to be a node itself.
 
-    Each side has the running total of the strings' counts; with no side, each string counts once.
+    `totals` and `references` are running sums of the strings' counts, in all and in the reference.
+    Without them each string is one occurrence in the input.
     """
     size, empty = len(common), np.zeros(0, kind)
     chunks = [Nodes(np.zeros(0, np.int32), common[:0], common[:0], empty, empty)]
     # A walk gives children first, so walking the mirror image gives the preorder backwards.
     mirrored = np.append(common[:1], common[:0:-1])
     for nodes in walk(mirrored, Leaves(leaves[::-1].astype(np.int32))):
-        first, stop = size - nodes.stop, size - nodes.first
-        inputs, *references = [side.take(stop) - side.take(first) for side in sides] or [
-            stop - first
-        ]
-        is_kept = inputs >= wanted.in_input
-        if references:
-            is_kept &= references[0] >= wanted.in_reference
+        first, stop, theirs = size - nodes.stop, size - nodes.first, empty
+        ours = stop - first if totals is None else totals.take(stop) - totals.take(first)
+        if references is not None:
+            theirs = references.take(stop) - references.take(first)
+            ours -= theirs
+        is_kept = ours >= wanted.in_input
+        if wanted.in_reference:
+            is_kept &= theirs >= wanted.in_reference
         kept = slice(None, None, -1) if is_kept.all() else np.flatnonzero(is_kept)[::-1]
         parent, depth = (column[kept].astype(np.uint8) for column in (nodes.parent, nodes.depth))
-        theirs = references[0][kept].astype(kind) if references else empty
-        chunks.append(Nodes(first[kept], parent, depth, inputs[kept].astype(kind), theirs))
+        theirs = theirs[kept].astype(kind) if len(theirs) else empty
+        chunks.append(Nodes(first[kept], parent, depth, ours[kept].astype(kind), theirs))
     return Nodes(*map(np.concatenate, zip(*reversed(chunks), strict=True)))
 
 

@@ -36,9 +36,23 @@ class Range(NamedTuple):
 class Answer(NamedTuple):
     """A partition's answer for a range."""
 
-    nodes: Nodes  # `first` counts the strings since the node before
-    is_own: Array
-    elsewhere: Array
+    steps: Array  # by node: the strings since the node before
+    depths: Array
+    inputs: "_Small"
+    references: "_Small"
+    is_own: Array  # as bits
+    elsewhere: Array  # by string
+
+
+class _Small(NamedTuple):
+    """Counts, of which most fit in a byte."""
+
+    low: Array
+    high: Array  # those that stand as 255 there
+
+    @classmethod
+    def of(cls, numbers: Array) -> "_Small":
+        return cls(np.minimum(numbers, 255).astype(np.uint8), numbers.compress(numbers >= 255))
 
 
 class Sorted(NamedTuple):
@@ -91,15 +105,13 @@ def deal(text: Text, cut: Cut, between: Sequence[bytes]) -> tuple[Sorted, Iterat
 
     inner = (bisect_left(ranks, splitter, hi=len(ranks) - 1, key=string) for splitter in between)
     bounds = np.array([0, *inner, len(ranks) - 1])
-    below, above = (np.full((len(bounds), LONGEST + 1), none) for none in (-1, bounds[-1]))
-    _note_levels(cut.common.take(ranks[:-1]), bounds, below, above)
+    below, above = _thinned(cut.common.take(ranks[:-1]), bounds)
 
     def ranges() -> Iterator[Range]:
         for number, (first, stop) in enumerate(pairwise(bounds.tolist())):
-            lower = np.unique(np.maximum.accumulate(below[number]))
-            upper = np.unique(np.append(np.minimum.accumulate(above[number + 1]), stop))
-            lower = lower[lower >= 0]
-            chosen = np.concatenate([ranks[lower], ranks[first:stop], ranks[upper]])
+            lower = sorted(set(below[number]) - {-1})
+            upper = sorted({stop, *above[number + 1]})
+            chosen = np.concatenate([ranks.take(lower), ranks[first:stop], ranks.take(upper)])
             yield _range(text, cut, chosen, len(lower), len(lower) + stop - first)
 
     return Sorted(cut.starts, cut.common, np.packbits(is_distinct)), ranges()
@@ -113,39 +125,57 @@ def answer(
     common, weights = trie.common.astype(np.uint8), trie.leaves.counts
     shards = trie.by_shard(range(len(ranges))).astype(np.int32)
     is_input = shards >= references
-    sides = [weights * is_input, weights * ~is_input] if references else [weights]
-    nodes = counts.tally(
-        common, trie.leaves.depth, wanted, *map(units.offsets_of, sides), kind=kind
-    )
+    theirs = units.offsets_of(weights * ~is_input) if references else None
+    nodes = counts.tally(common, trie.leaves.depth, wanted, trie.totals, theirs, kind)
     merged = _Merged(common, shards, trie.column("units"), trie.column("rank"), is_input)
     bounds, dealt = _deal_nodes(nodes, merged, len(ranges))
-    elsewhere, labels = np.empty_like(common), is_input.astype(np.int32) if references else shards
-    elsewhere[trie.order] = counts.shared_with_others(common, labels)
-    starts = units.offsets_of(np.array([len(sent.columns["units"]) for sent in ranges]))
-    for number, sent in enumerate(ranges):
-        if number >= references and sent.first < sent.stop:
+    elsewhere = np.empty_like(common)
+    elsewhere[trie.order] = counts.shared_with_others(common, is_input if references else shards)
+    starts = units.offsets_of(np.array([len(sent.columns["units"]) for sent in ranges])).tolist()
+    for number, (start, (_, _, first, stop)) in enumerate(zip(starts, ranges, strict=False)):
+        if number >= references and first < stop:
             chosen, ranks, is_own = (
                 column[bounds[number] : bounds[number + 1]] for column in dealt
             )
-            columns = (column.take(chosen) if len(column) else column for column in nodes[1:])
-            steps = _narrowed(np.diff(ranks, prepend=0))
-            shared = elsewhere[starts[number] + sent.first : starts[number] + sent.stop]
-            yield number, Answer(Nodes(steps, *columns), is_own, shared)
+            ranks[1:] -= ranks[:-1]
+            ours = _Small.of(nodes.inputs.take(chosen))
+            others = _Small.of(nodes.references.take(chosen) if references else nodes.references)
+            found = _narrowed(ranks), nodes.depth.take(chosen), ours, others, np.packbits(is_own)
+            yield number, Answer(*found, elsewhere[start + first : start + stop])
 
 
-def assemble(slots: Slots, kept: Sorted, answers: Sequence[Answer]) -> Counted:
+def assemble(slots: Slots, kept: Sorted, answers: Sequence[Answer], wanted: Wanted) -> Counted:
     """The answers come in the order of their partitions."""
     if not answers:  # the shard holds no text
-        return counts.count_alone(slots, Wanted(1, 1))
+        return counts.count_alone(slots, wanted)
+    steps, depths, inputs, references, is_own, elsewhere = zip(*answers, strict=True)
     is_distinct = np.unpackbits(kept.is_distinct, count=len(kept.starts)).view(np.bool_)
-    ranks, done, parts = np.flatnonzero(is_distinct), 0, []
-    for nodes, is_own, elsewhere in answers:
-        first = ranks[done:].take(np.cumsum(nodes.first, dtype=np.int64)).astype(np.int32)
-        parts.append((first, *nodes[1:], is_own, elsewhere))
-        done += len(elsewhere)
-    *columns, is_own, elsewhere = map(np.concatenate, zip(*parts, strict=True))
-    elsewhere = elsewhere.repeat(np.diff(ranks, append=len(is_distinct)))
-    return Counted(slots, slots.at(kept.starts), kept.common, Nodes(*columns), is_own, elsewhere)
+    ranks = np.flatnonzero(is_distinct).astype(np.int32)
+    ranges = zip(units.offsets_of(np.array(list(map(len, elsewhere)))), steps, strict=False)
+    first = np.concatenate([ranks[at:].take(own.cumsum(dtype=np.intp)) for at, own in ranges])
+    depth = np.concatenate(depths)
+    parent = kept.common[first]
+    np.copyto(parent[1:], depth[:-1], where=first[1:] == first[:-1])
+    nodes = Nodes(first, parent, depth, _widened(inputs), _widened(references))
+    bits = [np.unpackbits(own, count=len(some)) for own, some in zip(is_own, depths, strict=True)]
+    shared = np.concatenate(elsewhere).repeat(np.diff(ranks, append=len(is_distinct)))
+    order = slots.at(kept.starts)
+    return Counted(slots, order, kept.common, nodes, np.concatenate(bits).view(np.bool_), shared)
+
+
+def _widened(parts: Sequence[_Small]) -> Array:
+    low, high = map(np.concatenate, zip(*parts, strict=True))
+    numbers = low.astype(high.dtype)
+    numbers[low == 255] = high
+    return numbers
+
+
+def _thinned(common: Array, bounds: Array) -> tuple[list[list[int]], list[list[int]]]:
+    """On each side of each bound, the strings at which the prefix shared with it gets shorter."""
+    shape = len(bounds), int(common.max(initial=0)) + 1
+    below, above = np.full(shape, -1), np.full(shape, len(common))
+    _note_levels(common, bounds, below, above)
+    return np.maximum.accumulate(below, 1).tolist(), np.minimum.accumulate(above, 1).tolist()
 
 
 def _range(text: Text, cut: Cut, chosen: Array, first: int, stop: int) -> Range:
@@ -195,7 +225,7 @@ def _note_levels(common: Array, bounds: Array, below: Array, above: Array) -> No
     """For each bound and each value of `common`, the nearest strings before and after that have it."""
     for number in range(1, len(bounds)):
         back = len(bounds) - 1 - number
-        for level in range(LONGEST + 1):
+        for level in range(below.shape[1]):
             below[number, level] = below[number - 1, level]
             above[back, level] = above[back + 1, level]
         for i in range(bounds[number - 1], bounds[number]):

@@ -22,9 +22,9 @@ class Marks:
         self.bits.view(np.uint8)[: len(packed)] = packed
         self._before = units.offsets_of(np.bitwise_count(self.bits)).astype(np.int32)
 
-    def numbers(self, positions: Array) -> Array:
-        """For each position, the number of the last mark at or before it."""
-        numbers = np.empty(len(positions), np.int32)
+    def numbers(self, positions: Array, reuse: bool = False) -> Array:
+        """For each position, the number of the last mark at or before it; in its place if `reuse`."""
+        numbers = positions if reuse else np.empty(len(positions), np.int32)
         _number(self.bits, self._before, positions.astype(np.int32, copy=False), numbers)
         return numbers
 
@@ -41,16 +41,16 @@ class Slots:
         if separator := corpus.text.separator:
             is_start[1:] = (data == separator) | (data == END)
         else:
-            np.not_equal(data & 0xC0, 0x80, out=is_start[:-1])
+            np.greater_equal(data.view(np.int8), -64, out=is_start[:-1])  # not 0x80 to 0xBF
         self._marks = None if is_start.all() else Marks(is_start)
         self.starts, self.ends = self.at(corpus.starts), self.at(np.flatnonzero(data == END))
         self.count = int(self.starts[-1])
 
-    def at(self, positions: Array) -> Array:
+    def at(self, positions: Array, reuse: bool = False) -> Array:
         """The slots of bytes."""
         if self._marks is None:
             return positions.astype(np.int32, copy=False)
-        return self._marks.numbers(positions)
+        return self._marks.numbers(positions, reuse)
 
     def positions(self, slots: Array) -> Array:
         """The bytes where slots start."""

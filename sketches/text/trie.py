@@ -47,7 +47,7 @@ class Trie:
         self._longest = int(lengths.max())
         units_in = np.zeros(self._longest + 1, np.int32)
         _measure(self._text, self._strings, 2 - singles, units_in, self.common, self.leaves)
-        self._totals = units.offsets_of(counts)
+        self.totals = units.offsets_of(counts)
 
     def column(self, name: str) -> Array:
         """A column of the branches, by leaf."""
@@ -67,7 +67,7 @@ class Trie:
         return (_within(nodes, limits.take(nodes.first), whole) for nodes in chunks)
 
     def counts(self, nodes: Intervals) -> Array:
-        return self._totals[nodes.stop] - self._totals[nodes.first]
+        return self.totals[nodes.stop] - self.totals[nodes.first]
 
     def spell(self, leaves: Array, lengths: Array, budget: int) -> pa.Array:
         """So many first units of each of these leaves, if that takes no more than the budget."""
@@ -87,7 +87,9 @@ class Trie:
     def _joined(self, name: str) -> Array:
         return np.concatenate(
             [
-                shard.columns.get(name, np.zeros(len(shard.columns["key"]), np.int32))
+                shard.columns[name]
+                if name in shard.columns
+                else np.zeros_like(shard.columns["count"])
                 for shard in self._shards
             ]
         )

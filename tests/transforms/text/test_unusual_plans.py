@@ -118,7 +118,9 @@ def test_compositions_equal_brute_force(kind):
 def test_counts_past_32_bits_keep_their_value():
     common, leaves = np.array([0, 1], np.uint8), np.array([2, 2], np.int32)
     totals = np.array([0, 2**32, 2**33 + 5])
-    nodes = counts.tally(common, leaves, counts.Wanted(2, 2), totals, kind=counts.count_type(2**33))
+    nodes = counts.tally(
+        common, leaves, counts.Wanted(2, 2), totals, None, counts.count_type(2**33)
+    )
     assert nodes.inputs.tolist() == [2**33 + 5, 2**32, 2**32 + 5]
 
 

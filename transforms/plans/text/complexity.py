@@ -49,7 +49,6 @@ class Complexity(Analysis):
     threshold: float | None = None
     estimate: str = "overlapping"
     explain: bool = False
-    memory_per_byte: ClassVar[int] = counting.MEMORY_PER_COUNTED_BYTE
     has_alphabet: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
@@ -88,10 +87,13 @@ class Complexity(Analysis):
         if texts.against:
             others[:] = census.reference.units
         scores = complexity.scores(counted.slots, found, others, self.estimate, longest)
+        scores, lengths = scores[: len(own.rows)], lengths[: len(own.rows)]
         columns = {"id": own.ids(texts)}
         if self.explain:
             shortest = min(_STRETCH[texts.reading.unit], longest)
-            columns["predicted"] = complexity.stretches(counted.slots, found, shortest)
+            columns["predicted"] = complexity.stretches(counted.slots, found, shortest)[
+                : len(scores)
+            ]
         judges, histogram = _judges(census.layout), valley.histogram(scores)
         yield own.number % judges, _Scored(own.first_row, pa.record_batch(columns), scores, lengths)
         yield from ((judge, histogram) for judge in range(judges))

@@ -5,10 +5,11 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from motherlode.sketches.kernel import Array
 from motherlode.sketches.text import counts, exchange
-from motherlode.sketches.text.corpus import MOST_BYTES
+from motherlode.sketches.text.corpus import MOST_BYTES, Corpus, as_documents
 from motherlode.sketches.text.counts import Counted, Wanted
 from motherlode.sketches.text.slots import Slots
 from motherlode.transforms.dataflow import Flow
@@ -23,10 +24,9 @@ from motherlode.transforms.plans.text.shards import (
     to_own_number,
 )
 
-MEMORY_PER_COUNTED_BYTE = 128
 _MEMORY_PER_WHOLE_BYTE = 48
 _SAMPLES = 64  # for each partition
-_PARTITIONS_PER_SHARD = 2
+_MEMORY_PER_MERGED_BYTE = 200
 
 
 class Side(NamedTuple):
@@ -55,7 +55,7 @@ class Known(NamedTuple):
 def count(corpus: Sharded, wanted: Wanted, check: Callable[[Census], None]) -> list[Flow[Known]]:
     """The input's shards, all in one or the other flow. `check` may refuse before any is sorted."""
     shards, layout, texts, engine = corpus
-    surveys = shards.map(partial(_survey, texts, wanted.longest), layout)
+    surveys = shards.map(partial(_survey, texts, engine.memory, wanted.longest), layout)
     census = engine.gather(
         layout.map(partial(_take_census, texts, engine.memory, wanted.longest, check), surveys),
         list,
@@ -64,19 +64,23 @@ def count(corpus: Sharded, wanted: Wanted, check: Callable[[Census], None]) -> l
     dealt = apart.map(partial(_deal, texts, wanted.longest), census).regroup(_received)
     answers = dealt.map(partial(_answer, texts, wanted), census)
     returned = apart.map(_input_to_own_number).regroup(_received, answers)
-    flows = [returned.map(partial(_assemble, texts), census)]
-    if not texts.against:
-        whole = shards.when(census.map(lambda known: [True] * known.is_whole))
-        joined = whole.map(to_one_shard).regroup(join)
-        flows.append(joined.map(partial(_count_alone, texts, wanted), census))
-    return flows
+    whole = shards.when(census.map(lambda known: [True] * known.is_whole))
+    together = whole.map(to_one_shard).regroup(_received)
+    return [
+        returned.map(partial(_assemble, texts, wanted), census),
+        together.map(partial(_count_alone, texts, wanted), census),
+    ]
+
+
+def _partitions(layout: Layout, memory: int) -> int:
+    return max(2 * layout.partitions, layout.size * _MEMORY_PER_MERGED_BYTE // memory)
 
 
 def _survey(
-    texts: Texts, longest: int, shard: Shard, layout: list[Layout]
+    texts: Texts, memory: int, longest: int, shard: Shard, layout: list[Layout]
 ) -> Iterator[tuple[bool, Side, list[bytes]]]:
     slots = Slots(shard.corpus(texts))
-    wanted = _SAMPLES * _PARTITIONS_PER_SHARD * layout[0].partitions
+    wanted = _SAMPLES * _partitions(layout[0], memory)
     sample = exchange.sample(slots, longest, wanted * slots.corpus.size // layout[0].size + 1)
     documents = int(np.count_nonzero(slots.lengths()))
     yield shard.is_reference, Side(documents, slots.room(longest)), sample
@@ -96,18 +100,26 @@ def _take_census(
         return Side(sum(side.documents for side in sides), room)
 
     samples = [string for _, _, sample in surveys for string in sample]
-    splitters = exchange.splitters(samples, _PARTITIONS_PER_SHARD * layout.partitions)
+    splitters = exchange.splitters(samples, _partitions(layout, memory))
     fits = layout.size <= min(memory // _MEMORY_PER_WHOLE_BYTE, MOST_BYTES // 2)
-    is_whole = not texts.against and (texts.shards == 1 if texts.shards else fits)
+    is_whole = texts.shards == 1 if texts.shards else fits
     census = Census(total(False), total(True), layout, splitters, is_whole)
     check(census)
     yield census
 
 
 def _count_alone(
-    texts: Texts, wanted: Wanted, shard: Shard, census: list[Census]
+    texts: Texts, wanted: Wanted, received: list[list[Any]], census: list[Census]
 ) -> Iterator[Known]:
-    yield Known(shard, counts.count_alone(Slots(shard.corpus(texts)), wanted), census[0])
+    """The reference's documents follow the input's in the corpus, and are in no shard."""
+    parts = list(opened(received.pop()))
+    if ours := [part for part in parts if not part.is_reference]:
+        (shard,), theirs = join(0, ours), [part for part in parts if part.is_reference]
+        columns = [as_documents(part.rows[texts.text]) for part in (shard, *theirs)]
+        slots = Slots(Corpus(pa.chunked_array(columns) if theirs else columns[0], texts.reading))
+        del parts, ours, theirs, columns
+        inputs = len(shard.rows) if texts.against else None
+        yield Known(shard, counts.count_alone(slots, wanted, inputs), census[0])
 
 
 def _input_to_own_number(shard: Shard) -> Iterable[Parcel]:
@@ -145,9 +157,11 @@ def _answer(
         yield number, (partition, answer)
 
 
-def _assemble(texts: Texts, received: list[list[Any]], census: list[Census]) -> Iterator[Known]:
+def _assemble(
+    texts: Texts, wanted: Wanted, received: list[list[Any]], census: list[Census]
+) -> Iterator[Known]:
     (shard,), parts = opened(received[0]), sorted(received.pop(), key=lambda part: part[0])
     slots, (kept, *answers) = Slots(shard.corpus(texts)), (content for _, content in parts)
-    counted = exchange.assemble(slots, kept, answers)
+    counted = exchange.assemble(slots, kept, answers, wanted)
     del parts, kept, answers
     yield Known(shard, counted, census[0])

@@ -28,7 +28,6 @@ class _Unusual(Ranking):
     min_count: int = 10
     max_length: int | None = None  # by default it follows from the unit
     top: int = 0
-    memory_per_byte: ClassVar[int] = counting.MEMORY_PER_COUNTED_BYTE
     has_alphabet: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
