@@ -1,7 +1,10 @@
-"""Word salad: a few template sentences, taken from real text, with keywords swapped in."""
+"""Word salad: a few template sentences, taken from real text, with keywords swapped in; and how
+well a score tells it from the rest."""
 
 import random
 import re
+
+import numpy as np
 
 
 def salads(
@@ -23,3 +26,10 @@ def salads(
         " ".join(map(sentence, chance.sample(range(templates), chance.randint(4, 8))))
         for _ in range(count)
     ]
+
+
+def auc(scores: np.ndarray, is_spam: np.ndarray) -> float:
+    """The chance that spam scores lower than the rest."""
+    rest = np.sort(scores[~is_spam])
+    below = sum(np.searchsorted(rest, scores[is_spam], side) for side in ("left", "right"))
+    return float(1 - below.mean() / 2 / len(rest))

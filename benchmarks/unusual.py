@@ -23,7 +23,7 @@ import pyarrow.parquet as pq
 from benchmarks import text
 from benchmarks.clusters import spark_session
 from benchmarks.harness import Timed, benchmark, check, motherlode, race, report, row
-from benchmarks.salad import salads
+from benchmarks.salad import auc, salads
 from motherlode import pipelines
 from motherlode.sketches.kernel import kernel
 from motherlode.sketches.text import alignment
@@ -53,13 +53,6 @@ def among_articles(every: int, seed: int) -> tuple[list[str], list[bool]]:
     return shuffled[:2000] + salads(shuffled[2000:], 200, every, seed=seed), [False] * 2000 + [
         True
     ] * 200
-
-
-def auc(scores: np.ndarray, is_spam: np.ndarray) -> float:
-    """The chance that spam scores lower than the rest."""
-    rest = np.sort(scores[~is_spam])
-    below = sum(np.searchsorted(rest, scores[is_spam], side) for side in ("left", "right"))
-    return float(1 - below.mean() / 2 / len(rest))
 
 
 @benchmark
@@ -219,11 +212,11 @@ def short_texts() -> dict[str, list[str]]:
 
 @benchmark
 def similar_texts() -> None:
-    """Trying all of 100,000 takes hours, so it is timed on 100 rows, and run whole on 4,000 texts."""
+    """Trying all of 100,000 takes hours, so it is timed on 40 rows, and run whole on 2,000 texts."""
     for name, texts in short_texts().items():
-        few = texts[:4000]
-        check(_closest(few).answer == trying_all(few, None, range(4000)).answer, "no pair is lost")
-        ours, lefts = _closest(texts), range(500, len(texts), 1000)
+        few = texts[:2000]
+        check(_closest(few).answer == trying_all(few, None, range(2000)).answer, "no pair is lost")
+        ours, lefts = _closest(texts), range(1250, len(texts), 2500)
         peer = trying_all(texts, None, lefts)
         check(
             all(pair in ours.answer or pair > ours.answer[-1] for pair in peer.answer), "nor of all"

@@ -34,12 +34,24 @@ def parse(arguments: list[str]) -> tuple[list[Call], bool]:
         raise InputError(f"{name} has no option {flag}; {suggestion(flag, flags, 'options')}")
     given = vars(parsed)
     inputs, as_json = given.pop("inputs"), given.pop("json")
+    for key in (key for key in given if declared[key].metavar == "INPUT"):
+        _refuse_spilled_glob(flag_name(key), arguments[1:end], inputs)
     for key in (key for key in given if declared[key].repeats):
         given[key] = [
             part for each in given[key] for part in parsed_option(key, declared[key], each)
         ]
     options = job.options(**given, engine_arguments=arguments[end + 1 :])
     return [(job, inputs if job.inputs[1:] else [inputs], options)], as_json
+
+
+def _refuse_spilled_glob(flag: str, words: list[str], inputs: list[str]) -> None:
+    """Of a glob that the shell expanded after this flag, all but one file would join the input."""
+    for at, word in enumerate(words[:-2]):
+        if word == flag and words[at + 2] in inputs[1:] and inputs[0] in words[:at]:
+            raise InputError(
+                f"{flag} takes one path, and {words[at + 2]} follows it; quote a glob, "
+                f"repeat {flag}, or name all inputs first"
+            )
 
 
 def _parse_run(arguments: list[str]) -> tuple[list[Call], bool]:

@@ -24,8 +24,11 @@ class PeculiarOptions(UnusualOptions):
     background: Any = reference_option("the ordinary text to compare with")
     background_text: str | None = reference_text_option()
     theta_target: float = option(2, "how many times likelier xy must be in the input", "T", number)
-    theta_background: float = option(
-        2, "how many times likelier x and y must be in the background", "T", number
+    theta_background: float | None = option(
+        None,
+        "the same for x and y in the background (default: 2; for words and lines, 1.2)",
+        "T",
+        number,
     )
 
     def reference(self) -> Reference:
@@ -40,7 +43,7 @@ def peculiar(options: PeculiarOptions, run: Run) -> Answer:
     are each likelier in the background.
 
     examples:
-      motherlode peculiar essays.txt --background edited.txt --unit word --theta-background 1.1
+      motherlode peculiar essays.txt --background edited.txt --unit word --min-count 5
       motherlode peculiar one.fasta --background other.fasta --both-strands --theta-target 10
     """
     from motherlode.pipelines.readers.documents import open_documents

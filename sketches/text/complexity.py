@@ -6,6 +6,7 @@ longest match from it, and that of the part which the match from the slot before
 """
 
 import math
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +21,7 @@ from motherlode.sketches.text.slots import Slots
 ESTIMATES = ("overlapping", "characters", "substrings", "novelty")
 _MATCH, _OVERLAP = range(2)
 _LONE_WEIGHT = 0.75  # of a match that occurs once elsewhere: one copy is no mass production
-_AHEAD = 16
+_AHEAD, _PIECE = 16, 1 << 18
 STRETCHES = pa.list_(
     pa.struct({"offset": pa.int64(), "length": pa.int64(), "text": pa.large_string()})
 )
@@ -35,24 +36,32 @@ class Matches(NamedTuple):
 
 def matches(counted: Counted, has_reference: bool) -> Matches:
     slots, suffixes, common, nodes, _, lengths = counted
+    pieces: Iterable[tuple[Array, Array]] = ()
     if not has_reference:
-        documents = slots.documents(suffixes)
-        nearby = counts.shared_with_others(common, documents)
+        nearby, pieces = _apart(counted)
         lengths = np.maximum(nearby, lengths) if len(lengths) else nearby
-    found = Matches(
-        counts.by_slot(counted, lengths), np.zeros((slots.count, 2), nodes.inputs.dtype)
-    )
-    path = np.zeros(LONGEST + 1, np.int64)
-    totals = nodes.references if has_reference else nodes.inputs
+    totals, path = nodes.references if has_reference else nodes.inputs, counts.empty_path(nodes)
+    found = Matches(counts.by_slot(counted, lengths), np.zeros((slots.count, 2), totals.dtype))
     _add_counts(nodes, totals, common, suffixes, 1, path, found)
-    if not has_reference:
-        own_suffixes, own_common = np.empty_like(suffixes), np.empty_like(common)
-        seen, cursors = shared_in_document(documents, common), units.offsets_of(slots.lengths())
-        _by_document(documents, suffixes, seen, cursors, own_suffixes, own_common)
-        del documents, seen
-        own = counts.tally(own_common, own_common[:0], Wanted(LONGEST, 2), kind=totals.dtype)
-        _add_counts(own, own.inputs, own_common, own_suffixes, -1, path, found)
+    for suffixes, common in pieces:
+        own = counts.tally(common, common[:0], Wanted(LONGEST, 2), kind=totals.dtype)
+        _add_counts(own, own.inputs, common, suffixes, -1, path, found)
     return found
+
+
+def _apart(counted: Counted) -> tuple[Array, list[tuple[Array, Array]]]:
+    """What each suffix shares with another document; and each document's own suffixes in order,
+    with what they share, in pieces that the cache holds."""
+    documents, bounds = (
+        counted.slots.documents(counted.suffixes),
+        units.offsets_of(counted.slots.lengths()),
+    )
+    suffixes, common = np.empty_like(counted.suffixes), np.empty_like(counted.common)
+    seen = shared_in_document(documents, counted.common)
+    _by_document(documents, counted.suffixes, seen, bounds.copy(), suffixes, common)
+    cuts = bounds[units.key_bounds(bounds // _PIECE)[1:-1]]
+    pieces = zip(np.split(suffixes, cuts), np.split(common, cuts), strict=True)
+    return counts.shared_with_others(counted.common, documents), list(pieces)
 
 
 def scores(slots: Slots, found: Matches, others: Array, estimate: str, longest: int) -> Array:
@@ -116,8 +125,8 @@ def _add_counts(
         node, known = descend(nodes, totals, node, i, min(known, common[i]), path)
         slot = U64(slots[i])
         length, overlap = found.lengths[slot], _overlap(found, slots[i])
-        found.counts[slot, _MATCH] += sign * (path[length] if length <= known else 1)
-        found.counts[slot, _OVERLAP] += sign * (path[U64(overlap)] if overlap <= known else 1)
+        found.counts[slot, _MATCH] += sign * I64(path[length] if length <= known else 1)
+        found.counts[slot, _OVERLAP] += sign * I64(path[U64(overlap)] if overlap <= known else 1)
 
 
 @kernel

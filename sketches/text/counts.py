@@ -17,6 +17,7 @@ from motherlode.sketches.text.units import Text, matching_bytes, skip, units_in,
 
 LONGEST = 255  # units; lengths are held in bytes
 _AHEAD = 16
+_LANES = 32
 
 
 class Wanted(NamedTuple):
@@ -139,9 +140,14 @@ def by_slot(counted: Counted, values: Array) -> Array:
 def prefix_counts(counted: Counted, *lengths: int) -> Array:
     """For each slot, the input's count of so many units from there on; 0 if they are not wanted."""
     found = np.zeros((counted.slots.count, len(lengths)), counted.nodes.inputs.dtype)
-    path = np.zeros(LONGEST + 1, np.int64)
+    path = empty_path(counted.nodes)
     _pick(counted.nodes, counted.common, counted.suffixes, np.array(lengths), path, found)
     return found
+
+
+def empty_path(nodes: Nodes) -> Array:
+    """Room for the count of each prefix of a suffix, by its length."""
+    return np.zeros(LONGEST + 1 + _LANES, nodes.inputs.dtype)
 
 
 @inline
@@ -151,8 +157,11 @@ def descend(
     """Enter the nodes that start at a suffix. Gives the next node, and how deep `path` is known."""
     while node < len(nodes.first) and nodes.first[U64(node)] == suffix:
         depth = I64(nodes.depth[U64(node)])
-        for length in range(known + 1, depth + 1):
-            path[U64(length)] = counts[U64(node)]
+        count = counts[U64(node)]
+        while known < depth:  # in whole vectors, so that the loop's end is easy to predict
+            for lane in range(_LANES):
+                path[U64(known + 1 + lane)] = count
+            known += _LANES
         node, known = node + 1, depth
     return node, known
 

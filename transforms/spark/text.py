@@ -127,7 +127,7 @@ def peculiar(
     frame: DataFrame,
     background: DataFrame,
     theta_target: float = Peculiar.theta_target,
-    theta_background: float = Peculiar.theta_background,
+    theta_background: float | None = None,
     min_count: int = Peculiar.min_count,
     max_length: int | None = None,
     top: int = Peculiar.top,

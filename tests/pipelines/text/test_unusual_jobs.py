@@ -34,7 +34,7 @@ def test_a_planted_phrase_is_peculiar_on_every_engine(engine):
     )
     rows = {(x, y): tuple(rest) for x, y, *rest in map(dict.values, found.to_pylist())}
     assert rows["discuss", "about"][:6] == (3, 0, 3, 18, 3, 18)
-    assert rows == reference.compositions(ESSAYS, EDITED, (2, 2), 3, 8, unit="word")
+    assert rows == reference.compositions(ESSAYS, EDITED, (2, 1.2), 3, 8, unit="word")
 
 
 def test_a_given_threshold_flags_and_empty_documents_have_no_score():
@@ -119,3 +119,11 @@ def test_an_enormous_list_of_pairs_is_refused_and_its_top_is_not():
 def test_one_letter_a_million_times_takes_no_longer_than_other_text():
     found = pipelines.complexity({"text": ["a" * 500_000] * 2 + ["ab"]}, shards=3)
     assert found["complexity"][0].as_py() == pytest.approx(0, abs=1e-4)
+
+
+def test_a_background_that_the_shell_expanded_does_not_join_the_input(motherlode, tmp_path):
+    ours, *theirs = paths = [tmp_path / f"{name}.txt" for name in "abc"]
+    for path in paths:
+        path.write_text("some text")
+    assert "quote a glob" in motherlode("peculiar", ours, "--background", *theirs).refusal
+    assert motherlode("peculiar", "--background", ours, *theirs).status == 0

@@ -21,6 +21,7 @@ from motherlode.transforms.plans.text.ranking import Order, Ranking, best
 from motherlode.transforms.plans.text.shards import Sharded, Texts, at_least, at_most
 
 _MAX_LENGTH = {"char": 24, "word": 8, "line": 4}
+_THETA_BACKGROUND = {"char": 2, "word": 1.2, "line": 1.2}  # common words vary little between texts
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -98,12 +99,12 @@ class Peculiar(_Unusual):
     """The background is the corpus's reference."""
 
     theta_target: float = 2.0
-    theta_background: float = 2.0
+    theta_background: float | None = None  # by default it follows from the unit
 
     def __post_init__(self) -> None:
         super().__post_init__()
         for side, theta in (("target", self.theta_target), ("background", self.theta_background)):
-            if not 1 < theta < math.inf:
+            if theta is not None and not 1 < theta < math.inf:
                 raise InputError(
                     f"theta-{side} must be above 1, not {theta:g}: it says how many times likelier "
                     f"a string must be in the {side} than in the other text"
@@ -127,7 +128,8 @@ class Peculiar(_Unusual):
             )
 
     def _find(self, known: Known, budget: int) -> pa.RecordBatch:
-        contrast = peculiar.Contrast(self.theta_target, self.theta_background)
+        usual = _THETA_BACKGROUND[known.counted.slots.corpus.reading.unit]
+        contrast = peculiar.Contrast(self.theta_target, self.theta_background or usual)
         room, background = known.census.input.room, known.census.reference.units
         return peculiar.compositions(known.counted, contrast, room, background, self.top, budget)
 
