@@ -23,16 +23,14 @@ def _with_times(table: pa.Table, per_minute: int, first: int = 0) -> pa.Table:
 
 
 class _Timed:
-    """`datasets.skewed` in time order, a million rows a minute."""
+    """`datasets.skewed` in time order."""
 
-    __name__ = "timed"
-
-    def __init__(self) -> None:
-        self._made = 0
+    def __init__(self, per_minute: int = 10**6) -> None:
+        self.__name__, self._per_minute, self._made = f"timed-{per_minute}", per_minute, 0
 
     def __call__(self, random: np.random.Generator, rows: int) -> pa.Table:
         first, self._made = self._made, self._made + rows * (rows > 1)
-        return _with_times(datasets.skewed(random, rows), 10**6, first)
+        return _with_times(datasets.skewed(random, rows), self._per_minute, first)
 
 
 def _leaders(rows: Any) -> list[str]:
@@ -134,14 +132,17 @@ def beam_windows() -> None:
             )
         )
 
-    path = datasets.file(_Timed(), 2_000_000)
-    job, from_batches, from_rows, theirs = race(
+    path = datasets.file(_Timed(100_000), 500_000)
+    job, from_batches, from_rows, floor, theirs = race(
         lambda: frequent(path, **_TOP, engine="beam", workers=1),
         lambda: pa.Table.from_pylist(
             run_beam(lambda pipeline: batches(pipeline) | ml_beam.FrequentItems(**_TOP))
         ),
         lambda: run_beam(
             lambda pipeline: unwindowed(windowed(pipeline) | ml_beam.FrequentItems(top=10))
+        ),
+        lambda: run_beam(
+            lambda pipeline: unwindowed(windowed(pipeline) | beam.FlatMap(lambda _: ()))
         ),
         lambda: run_beam(peer),
         rounds=2,
@@ -156,7 +157,14 @@ def beam_windows() -> None:
         (from_batches, "batches"),
         (from_rows, "rows under `WindowInto`"),
     ]:
-        report(f"Beam, one worker, 2M, from {source}", "windowed `Count` + `Top`", ours, theirs, 10)
+        report(
+            f"Beam, one worker, 500,000 in 5 windows, from {source}",
+            "windowed `Count` + `Top`",
+            ours,
+            theirs,
+            10,
+        )
+    report("Beam, `WindowInto` alone", "windowed `Count` + `Top`", floor, theirs)
 
 
 @benchmark

@@ -1,5 +1,6 @@
 """Numbers from columns of any type that holds them, text included."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -13,6 +14,8 @@ from motherlode.sketches.errors import InputError
 from motherlode.sketches.kernel import Array
 
 NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
+_DECIMAL_COMMA = r"^[-+]?(\d+|[1-9]\d{0,2}(\.\d{3})+)(,\d+)?$"
+_GROUPING_COMMA = r"^[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?$"
 MOST_WEIGHT = 2**63 - 1
 TOO_HEAVY = "the weights add up to 2^63 or more; use a larger unit"
 
@@ -47,11 +50,33 @@ def _parse_text(column: pa.Array) -> Parsed:
     )  # Arrow would read it
     if not has_hex and (numbers := _cast_text(column)) is not None:
         return Parsed(numbers)
-    column = pc.utf8_trim_whitespace(column)
+    column = _without_commas(pc.utf8_trim_whitespace(column))
     is_number = pc.match_substring_regex(column, f"{NUMBER}|^[-+]?(?i:nan|inf|infinity)$")
     bad = buffers.flags(pc.and_not(pc.not_equal(column, ""), is_number))
     numbers = _cast_text(pc.utf8_ltrim(pc.if_else(is_number, column, None), "+"))
     return Parsed(numbers, bad if bad.any() else None)
+
+
+def _without_commas(text: pa.Array) -> pa.Array:
+    """Numbers like 1.500,25 or 1,500.25 as plain ones, where they show which the comma is.
+
+    1,500 shows neither, and alone stays no number. Nor is any where both kinds are mixed.
+    """
+    if not pc.match_substring(text, ",").true_count:
+        return text
+    decimal, grouping = (
+        pc.match_substring_regex(text, each) for each in (_DECIMAL_COMMA, _GROUPING_COMMA)
+    )
+    is_plain = pc.match_substring_regex(text, NUMBER)
+    only_decimal = pc.and_not(decimal, pc.or_(grouping, is_plain)).true_count
+    shows_point = pc.and_not(pc.or_(grouping, is_plain), decimal).true_count
+    if only_decimal and not shows_point:
+        return pc.if_else(
+            decimal, pc.replace_substring(pc.replace_substring(text, ".", ""), ",", "."), text
+        )
+    if shows_point and not only_decimal:
+        return pc.if_else(grouping, pc.replace_substring(text, ",", ""), text)
+    return text
 
 
 def _cast_text(column: pa.Array) -> pa.Array | None:
@@ -77,9 +102,10 @@ def parse_weights(column: pa.Array, name: str, signed: bool = False) -> Parsed:
 
 
 def not_a_weight(name: str, value: object) -> str:
-    return (
-        f'"{name}" holds {str(value)[:60]!r}, but a weight is a number from 0 up, like 1500 or 1.5'
-    )
+    held = f'"{name}" holds {str(value)[:60]!r}'
+    if re.fullmatch(r"[\d.]*\d,\d[\d.,]*", str(value).strip()):
+        return f"{held}, and the column does not show whether its comma marks decimals or thousands"
+    return f"{held}, but a weight is a number from 0 up, like 1500 or 1.5"
 
 
 def sum_weights(

@@ -19,7 +19,8 @@ RECORD_TIME = "__time__"  # the column in which a batch may bring its times, alr
 SECOND, HOUR, DAY = 10**6, 3600 * 10**6, 86400 * 10**6
 EARLIEST, LATEST = -719_162 * DAY, 2_932_897 * DAY  # the years 1 to 9999
 NEVER = -(2**62)  # before any time
-DATE_ORDERS = ("dmy", "mdy")
+DATE_ORDERS, SERIAL = ("dmy", "mdy"), "serial"
+_SERIAL_1970, _SERIAL_2000, _SERIAL_2050 = 25_569, 36_526, 54_789
 
 _WALL = pa.timestamp("us")
 _ZONE = r"(?:Z|UTC?|GMT)|(?:UTC|GMT)?(?P<offset>[-+]\d\d:?(?:\d\d)?)(?: \(?[A-Z]{3,4}\)?)?"
@@ -40,12 +41,19 @@ def parse_times(
     """A time without an offset is in `zone`, or else UTC. Blank text is null.
 
     A number counts seconds since 1970, or by its size milli-, micro- or nanoseconds. A date like
-    03/04/2024 is bad unless `date_order` says how to read it.
+    03/04/2024 is bad unless `date_order` says how to read it. With `serial`, a number counts a
+    spreadsheet's days instead.
     """
     column = items.takeable(column)
     kind = items.kept_type(column.type)
     column = column.dictionary_decode() if pa.types.is_dictionary(column.type) else column
     is_given = None
+    if date_order == SERIAL:
+        days, bad = parse_numbers(column, name)
+        times = _from_numbers(
+            pc.round(pc.multiply(pc.subtract(days, _SERIAL_1970), 86400.0), 3), None
+        )
+        return Parsed(_in_zone(times.cast(_WALL), zone), bad)
     if pa.types.is_timestamp(kind) and kind.tz:
         times = column.cast(INSTANT, safe=False)
     elif pa.types.is_timestamp(kind) or pa.types.is_date(kind):
@@ -92,6 +100,14 @@ def date_order_of(column: pa.Array) -> str | None:
     """Whether the day or the month comes first, if a date like 19/04/2024 shows that."""
     is_day = [bool((part > 12).any()) for part in _first_numbers(column)]
     return DATE_ORDERS[is_day.index(True)] if sum(is_day) == 1 else None
+
+
+def may_be_serial(column: pa.Array, name: str) -> bool:
+    """Whether numbers may as well be a spreadsheet's days of this century as seconds of 1 January 1970."""
+    numbers, bad = parse_numbers(column[:1000], name)
+    least, most = (bound.as_py() or 0 for bound in pc.min_max(numbers).values())
+    is_named = re.search(r"(?i)^(ts|t)$|sec|epoch|unix", name)
+    return bad is None and not is_named and _SERIAL_2000 <= least <= most < _SERIAL_2050
 
 
 def first_ambiguous(column: pa.Array) -> Array | None:
@@ -217,7 +233,7 @@ def _day(text: str, date_order: str | None) -> datetime.date | None:
     readings = {
         _first_reading(words, formats)
         for order, formats in zip(DATE_ORDERS, (day_first, month_first), strict=True)
-        if date_order in (None, order)
+        if date_order == order or date_order not in DATE_ORDERS
     } - {None}
     return readings.pop() if len(readings) == 1 else None
 

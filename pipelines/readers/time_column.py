@@ -47,6 +47,11 @@ def find_date_order(source: Source, name: str) -> str | None:
         column = items.takeable(decoded.batch[0])
         if order := times.date_order_of(column):
             return order
+        if doubt is None and times.may_be_serial(column, name):
+            raise InputError(
+                f'in {layout.file.name}, "{name}" holds numbers like {column.drop_null()[0]}, which may be a '
+                "spreadsheet's days or seconds since 1970; give --date-order serial or seconds"
+            )
         if doubt is None:
             if (row := times.first_ambiguous(column)) is None:
                 return None

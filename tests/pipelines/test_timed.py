@@ -89,6 +89,17 @@ def test_an_ambiguous_date_is_refused_unless_another_or_the_user_settles_it(tmp_
     ]
 
 
+def test_a_spreadsheets_serial_dates_are_not_taken_for_seconds(tmp_path, motherlode):
+    (path := tmp_path / "a.csv").write_text("date,item\n45401.75,a\n")
+    command = "frequent", path, "--window=1h", "--json"
+    assert "spreadsheet's days or seconds" in motherlode(*command).refusal
+    starts = [
+        motherlode(*command, "--date-order", way).rows[0]["window_start"]
+        for way in ("serial", "seconds")
+    ]
+    assert starts == ["2024-04-19T18:00:00+00:00", "1970-01-01T12:00:00+00:00"]
+
+
 def test_a_record_without_a_time_is_a_bad_record(tmp_path, motherlode):
     (path := tmp_path / "a.csv").write_text("ts,item\n0,a\n,b\nsoon,c\n")
     assert "line 3: the record has no time" in motherlode("frequent", path, "--window=1h").refusal

@@ -10,6 +10,7 @@ from typing import Any
 
 import apache_beam as beam
 import pyarrow as pa
+from apache_beam.utils.windowed_value import WindowedValue
 
 from motherlode.sketches import items
 from motherlode.sketches.errors import InputError, suggestion
@@ -115,12 +116,34 @@ class _Buffer(beam.DoFn):
             yield beam.window.GlobalWindows.windowed_value(self._rows)
 
 
+class _WindowBuffer(beam.DoFn):
+    """Lists of rows, each from one window. An element's is nearly always that of the one before."""
+
+    def start_bundle(self) -> None:
+        self._by_window: dict[Any, list[Any]] = {}
+        self._window: Any = None
+        self._rows: list[Any] = []
+        self._room = 0
+
+    def process(self, element: Any, window: Any = beam.DoFn.WindowParam) -> Any:
+        if window != self._window:
+            self._window, self._rows = window, self._by_window.setdefault(window, [])
+        self._rows.append(element)
+        self._room -= 1
+        if self._room > 0:
+            return ()
+        lists = list(self.finish_bundle())
+        self._room = 0 if element is None or is_batch(element) else 4 * ROWS_PER_BATCH
+        return lists
+
+    def finish_bundle(self) -> Iterator[Any]:
+        held = self._by_window
+        self.start_bundle()
+        return (
+            WindowedValue(rows, window.max_timestamp(), [window]) for window, rows in held.items()
+        )
+
+
 def in_lists(elements: beam.PCollection) -> beam.PTransform:
     """A transform that puts these elements in lists, each from one window."""
-    if elements.windowing.is_default():
-        return beam.ParDo(_Buffer())
-    return beam.BatchElements(ROWS_PER_BATCH, ROWS_PER_BATCH, element_size_fn=_room_taken)
-
-
-def _room_taken(element: Any) -> int:
-    return ROWS_PER_BATCH if is_batch(element) else 1
+    return beam.ParDo(_Buffer() if elements.windowing.is_default() else _WindowBuffer())
