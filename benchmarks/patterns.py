@@ -1,0 +1,134 @@
+"""Itemsets against pyfim and MLlib, and trees against parsing alone."""
+
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import pyarrow.parquet as pq
+
+from benchmarks import pattern_data as data
+from benchmarks.clusters import spark_session
+from benchmarks.harness import Timed, benchmark, check, motherlode, python, race, report
+from motherlode import pipelines
+
+BASKETS = 2_000_000
+SUPPORTS = {data.sparse: 0.001, data.dense: 0.2}
+_PYFIM = """
+import fim
+with open({path!r}) as lines:
+    found = fim.{method}([line.split() for line in lines], supp=-{least})
+print([len(found), sum(count for _, count in found)])
+"""
+_ITERPARSE = """
+from lxml import etree
+nodes = 0
+for _, element in etree.iterparse({path!r}):
+    nodes += 1
+    element.clear()
+print(nodes)
+"""
+
+
+def command(*arguments: Any) -> Timed:
+    """A whole run that writes Parquet. Its answer is the bounds of each pattern."""
+    with tempfile.TemporaryDirectory() as folder:
+        timed = motherlode(*arguments, "--output", output := Path(folder, "rows.parquet"))
+        rows = pq.read_table(output).to_pylist()
+    bounds = {str(row.get("items") or row["pattern"]): (row["lower"], row["upper"]) for row in rows}
+    return timed._replace(answer=bounds)
+
+
+def check_one_pass(found: Timed, exact: Timed) -> None:
+    for pattern, (count, _) in exact.answer.items():
+        lower, upper = found.answer.get(pattern, (0, 0))
+        check(lower <= count <= upper, f"one pass finds {pattern} within its bounds")
+
+
+@benchmark
+def itemsets() -> None:
+    for shape, support in SUPPORTS.items():
+        path = data.file(shape, BASKETS, "dat")
+        job, least = ("itemsets", path, "--support", support), round(support * BASKETS)
+        scripts = {
+            method: _PYFIM.format(path=path, method=method, least=least)
+            for method in ("eclat", "fpgrowth")
+        }
+        exact, alone, one_pass, *peers = race(
+            lambda job=job: command(*job, "--exact"),
+            lambda job=job: command(*job, "--exact", "--workers", 1),
+            lambda job=job: command(*job),
+            *(lambda script=script: python(script) for script in scripts.values()),
+            rounds=2,
+        )
+        peer, method = min(zip(peers, scripts, strict=True), key=lambda pair: pair[0].seconds)
+        totals = [len(exact.answer), sum(count for count, _ in exact.answer.values())]
+        check(peer.answer == [totals] and alone.answer == exact.answer, "pyfim counts as we do")
+        check_one_pass(one_pass, exact)
+        work = f"2M {shape.__name__} baskets, {len(exact.answer):,} itemsets"
+        report(f"exact, {work}", f"pyfim `{method}`", exact, peer, 2)
+        report("the same on one core", f"pyfim `{method}`", alone, peer, 1)
+        report("the same in one pass", "our exact job", one_pass, exact, 1 / 3)
+
+
+@benchmark
+def itemsets_growth() -> None:
+    for shape, support in SUPPORTS.items():
+        paths = [data.file(shape, baskets, "dat") for baskets in (10 * BASKETS, BASKETS)]
+        large, small = (
+            command("itemsets", path, "--support", support, "--exact") for path in paths
+        )
+        report(f"exact, 20M {shape.__name__} baskets", "ours on 2M", large, small)
+
+
+@benchmark
+def spark_itemsets() -> None:
+    from pyspark.ml.fpm import FPGrowth
+
+    from motherlode.transforms import spark as ml_spark
+
+    for shape, support in SUPPORTS.items():
+        path = data.file(shape, BASKETS // 2, "dat")
+        frame = spark_session().read.text(path).selectExpr("split(value, ' ') as items")
+        options = {"support": support, "exact": True}
+        from_files, from_frame, peer = race(
+            lambda p=path, o=options: len(pipelines.itemsets(p, engine="spark", **o)),
+            lambda f=frame, o=options: ml_spark.frequent_itemsets(f, **o).count(),
+            lambda f=frame, s=support: FPGrowth(minSupport=s).fit(f).freqItemsets.count(),
+            rounds=2,
+        )
+        check(from_files.answer == from_frame.answer == peer.answer, "MLlib finds as many")
+        work = f"Spark, warm, 1M {shape.__name__} baskets"
+        report(f"{work}, from files", "MLlib `FPGrowth`", from_files, peer, 3)
+        report(f"{work}, a DataFrame", "MLlib `FPGrowth`", from_frame, peer, 3)
+
+
+def _trees(path: str, method: str) -> Timed:
+    return command("trees", path, "--support", 0.002, "--max-size", 5, "--method", method)
+
+
+@benchmark
+def trees() -> None:
+    path = data.file(data.movies, data.LECTURE_NODES, "xml")
+    streamt, freqt, treeminer, peer = race(
+        *(lambda m=method: _trees(path, m) for method in ("streamt", "freqt", "treeminer")),
+        lambda: python(_ITERPARSE.format(path=path)),
+        rounds=2,
+    )
+    check_one_pass(streamt, freqt)
+    size = f"{Path(path).stat().st_size / 1e6:.0f} MB, {peer.answer[0]:,} nodes"
+    report(
+        f"StreamT, {size}, {len(streamt.answer):,} patterns",
+        "lxml `iterparse`",
+        streamt,
+        peer,
+        1 / 3,
+    )
+    report(f"FREQT, {len(freqt.answer):,} patterns", "lxml `iterparse`", freqt, peer, 1 / 3)
+    report(f"TreeMiner, {len(treeminer.answer):,} patterns", "lxml `iterparse`", treeminer, peer)
+
+
+@benchmark
+def trees_growth() -> None:
+    paths = [data.file(data.movies, times * data.LECTURE_NODES, "xml") for times in (10, 1)]
+    large, small = (_trees(path, "streamt") for path in paths)
+    report("StreamT, ten times the nodes", "ours on 3.2M", large, small)
