@@ -103,7 +103,8 @@ def spark_itemsets() -> None:
 
 
 def _trees(path: str, method: str) -> Timed:
-    return command("trees", path, "--support", 0.002, "--max-size", 5, "--method", method)
+    size = 4 if method == "treeminer" else 5
+    return command("trees", path, "--support", 0.002, "--max-size", size, "--method", method)
 
 
 @benchmark
@@ -124,7 +125,12 @@ def trees() -> None:
         1 / 3,
     )
     report(f"FREQT, {len(freqt.answer):,} patterns", "lxml `iterparse`", freqt, peer, 1 / 3)
-    report(f"TreeMiner, {len(treeminer.answer):,} patterns", "lxml `iterparse`", treeminer, peer)
+    report(
+        f"TreeMiner, up to 4 nodes, {len(treeminer.answer):,} patterns",
+        "lxml `iterparse`",
+        treeminer,
+        peer,
+    )
 
 
 @benchmark

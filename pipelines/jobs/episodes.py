@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from motherlode.pipelines.readers.source import Source
     from motherlode.pipelines.run import Run
 
+_FIRST_LOOK = 3  # events; a busy window holds more episodes than any memory
 _BYTES_PER_EVENT, _INFLATION = 4, 16  # at least, of stored input; and at most, of compressed input
 
 
@@ -25,8 +26,15 @@ class EpisodeOptions(TimedOptions):
     within: str | int = option(
         "2s", "the width of a window: a time, or so many records", "LENGTH", length
     )
-    support: float = option(0.01, "the least share of the windows", "SHARE", share)
-    max_size: int | None = option(None, "the most events in an episode", "N", count)
+    support: float | None = option(
+        None, "the least share of the windows (default: 0.01)", "SHARE", share
+    )
+    max_size: int | None = option(
+        None,
+        f"the most events in an episode (default: {_FIRST_LOOK}, or no limit with --support)",
+        "N",
+        count,
+    )
 
     def __post_init__(self) -> None:
         time, self.time = self.time, None  # here it needs no window
@@ -54,6 +62,7 @@ def episodes(options: EpisodeOptions, run: Run) -> Answer:
     """
     from motherlode.pipelines.event_time import time_column
     from motherlode.sketches import SerialEpisodes
+    from motherlode.sketches.itemsets.episodes import DEFAULT_SUPPORT
     from motherlode.sketches.ordered import RECORD_NUMBER
     from motherlode.transforms.plans.episodes import serial_episodes
 
@@ -64,14 +73,14 @@ def episodes(options: EpisodeOptions, run: Run) -> Answer:
     item = source.item_columns(options.item, [*options.by, time.name if time else ""])
     is_endless = (run.is_live or source.stored_bytes is None) and not options.window
     summary = SerialEpisodes(
-        options.support,
+        DEFAULT_SUPPORT if options.support is None else options.support,
         within=options.within,
         item=item,
         time=time.name if time else RECORD_NUMBER,
         timezone=options.timezone,
         date_order=time and time.date_order,
         lateness=options.lateness if run.is_live and is_endless else None,
-        max_size=options.max_size,
+        max_size=options.max_size or (_FIRST_LOOK if options.support is None else None),
         memory=byte_size(options.memory),
         seed=options.seed,
     )

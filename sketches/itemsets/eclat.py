@@ -293,7 +293,7 @@ def _deliver(
 
 
 @inline
-def _intersect(left: Array, right: Array, both: Array) -> int:
+def intersect(left: Array, right: Array, both: Array) -> int:
     ones = 0
     for word in range(len(both)):
         both[word] = left[word] & right[word]
@@ -350,7 +350,7 @@ def _grow_class(
                 if free + words > len(bits):
                     return OUT_OF_ROOM
                 at, other = free, classes.starts[partner]
-                ones = _intersect(bits[start:], bits[other:], bits[at : at + words])
+                ones = intersect(bits[start:], bits[other:], bits[at : at + words])
                 if ones < classes.ones[member]:
                     count = _weigh(bits[at : at + words], weights) if len(weights) else float(ones)
             if belongs(growth, origin, bounds[1], count):

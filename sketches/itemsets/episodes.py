@@ -56,7 +56,6 @@ class SerialEpisodes(PatternSummary):
 
     noun: ClassVar[str] = "episode"
     label_name: ClassVar[str] = "event"
-    bytes_per_label: ClassVar[int] = 128
 
     def __init__(
         self,
@@ -186,6 +185,24 @@ class SerialEpisodes(PatternSummary):
             self._settled = max(self._settled, int(latest) - (self._lateness or 0) - 1)
             until = self._settled + 1 - self.within
         return EventSweep(buffer, len(self._vocabulary), self.within, until)
+
+    def _independent_records(self, buffer: Buffer) -> float:
+        """Events that share a window are not."""
+        stretches = np.count_nonzero(np.diff(buffer.marks // (4 * self.within))) + 1
+        return min(super()._independent_records(buffer), float(stretches))
+
+    def _thinned(self, buffer: Buffer, step: int) -> Buffer:
+        """Short stretches of time, with their context."""
+        stretches = buffer.marks // (4 * self.within)
+        is_own = stretches % step == 0
+        is_kept = (
+            is_own
+            | np.roll(is_own, -1)
+            | ((buffer.marks - self.within) // (4 * self.within) % step == 0)
+        )
+        return Buffer(
+            buffer.labels[is_kept], buffer.marks[is_kept], (buffer.weights * is_own)[is_kept]
+        )
 
     def _shell(self) -> Self:
         shell = super()._shell()

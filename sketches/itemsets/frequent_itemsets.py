@@ -15,10 +15,11 @@ from motherlode.sketches import items
 from motherlode.sketches.encoding import checked, require
 from motherlode.sketches.errors import InputError
 from motherlode.sketches.itemsets import baskets
+from motherlode.sketches.itemsets.closure import condensed
 from motherlode.sketches.itemsets.eclat import BasketSweep
 from motherlode.sketches.itemsets.subsets import Subsets, spelled
 from motherlode.sketches.kernel import Array
-from motherlode.sketches.patterns.growth import Buffer, Sweep
+from motherlode.sketches.patterns.growth import Buffer, Sweep, one_in
 from motherlode.sketches.patterns.lattice import NONE, Lattice
 from motherlode.sketches.patterns.pattern_summary import BOUNDS, PatternSummary
 
@@ -33,6 +34,7 @@ class ItemsetSummary(PatternSummary):
     noun: ClassVar[str] = "itemset"
     are_sets: ClassVar[bool] = True
     buffer_scale: ClassVar[int] = 8
+    bytes_per_pattern: ClassVar[int] = 512
     bytes_per_label: ClassVar[int] = 64
 
     def __init__(
@@ -93,6 +95,14 @@ class ItemsetSummary(PatternSummary):
 
     def _sweep(self, buffer: Buffer, is_last: bool) -> Sweep:
         return BasketSweep(buffer, len(self._vocabulary), bool((buffer.weights != 1).any()))
+
+    def _thinned(self, buffer: Buffer, step: int) -> Buffer:
+        is_kept = one_in(step, len(buffer.marks))
+        return Buffer(
+            buffer.labels[is_kept.repeat(buffer.marks)],
+            buffer.marks[is_kept],
+            buffer.weights[is_kept],
+        )
 
     def _stay(self, floor: float) -> float:
         return floor * _PRUNED_AT if self.method == "estdec" else floor
@@ -165,11 +175,20 @@ class FrequentItemsets(ItemsetSummary):
 
     def _rows(self, found: Lattice, entries: Array) -> pa.Table:
         if self.only:
+            entries = entries[found.lowers[entries] > 0]
             entries = entries[~self._is_covered(found, entries)[entries]]
         lists, places = spelled(found, entries, self._vocabulary.values())
         bounds = self._bounds(found, entries)
         order = np.lexsort((places, -bounds[0]))
         return pa.table([lists, *bounds], ["items", *BOUNDS]).take(order)
+
+    def _instead_of_all(self, buffer: Buffer) -> Lattice:
+        if self.only and not (self._swept or self.is_weighed or self.max_size):
+            wanted = int(self.least_count), self.only == "maximal"
+            limits = self._most_patterns, self.memory // 2
+            if found := condensed(buffer, len(self._vocabulary), *wanted, *limits):
+                return found
+        return super()._instead_of_all(buffer)
 
     def _is_covered(self, found: Lattice, entries: Array) -> Array:
         subsets, is_covered = Subsets(found), np.zeros(found.size + 1, np.bool_)

@@ -30,6 +30,11 @@ def joined(parts: Sequence[Buffer]) -> Buffer:
     return Buffer(*map(np.concatenate, zip(empty, *parts, strict=True)))
 
 
+def one_in(step: int, count: int) -> Array:
+    """A mask that is the same each time, and follows no period of the data."""
+    return np.random.default_rng(0).integers(0, step, count) == 0
+
+
 class Bars(NamedTuple):
     """What decides whether a pattern is in the lattice after a sweep."""
 

@@ -30,11 +30,12 @@ from motherlode.sketches.summary import Summary
 
 DEFAULT_MEMORY = 2 * 10**9
 BOUNDS = ("estimate", "lower", "upper")
-_BYTES_PER_PATTERN = 512  # with its row of the result
 _FULL_BUFFER = 1 << 18  # labels, times the kind's scale; more if its patterns explode
 _LEAST_BAR = 32  # a buffer in which fewer occurrences admit a pattern would admit chance ones
 _MANY_LABELS = 1 << 17  # up to here, every single label keeps its exact count
 _PLENTY = 20_000  # patterns that a suggested support or size gives at most
+_SAMPLED_BAR, _SAMPLED_RECORDS = 150, 1 << 15  # of a sample that is to show an explosion
+_ANY_SIZE = 2**31
 _NO_BOUND = 2.0**53  # the floor of a summary that gave up
 _JUST_UNDER = 1 - 2**-40
 
@@ -48,7 +49,8 @@ class PatternSummary(Summary):
     are_sets: ClassVar[bool] = False
     are_trees: ClassVar[bool] = False
     buffer_scale: ClassVar[int] = 1
-    bytes_per_label: ClassVar[int] = 256  # of a buffer, during a sweep
+    bytes_per_pattern: ClassVar[int] = 4096  # with its row of the result
+    bytes_per_label: ClassVar[int] = 128  # of a buffer, during a sweep
 
     def __init__(
         self,
@@ -106,6 +108,10 @@ class PatternSummary(Summary):
     @property
     def threshold(self) -> str:
         """What makes a pattern frequent, in words."""
+        return self._least + (f" and a size of up to {self.max_size}" if self.max_size else "")
+
+    @property
+    def _least(self) -> str:
         return f"a support of {100 * (self.support or 0):g}% or more"
 
     @property
@@ -117,7 +123,8 @@ class PatternSummary(Summary):
     def is_exact(self) -> bool:
         """Whether the result is exactly the frequent patterns, exactly counted."""
         found, entries = self._frequent()
-        return self.is_complete and bool((found.lowers[entries] == found.uppers[entries]).all())
+        lowers = found.lowers[entries]  # zero only for a prefix that is in no answer
+        return self.is_complete and bool(((lowers == found.uppers[entries]) | (lowers == 0)).all())
 
     def result(self) -> pa.Table:
         return self._rows(*self._frequent())
@@ -206,19 +213,48 @@ class PatternSummary(Summary):
             self._give_up()
             return
         buffer = self._buffer()
-        sweep, level = self._sweep(buffer, False), self._level(_effective_records(buffer.weights))
-        if self._advance(sweep, level):
-            return
-        if self.error is None and self._share and self._advance(sweep, self._share * 0.999):
-            return
-        if 2 * held <= self._most_held and not self._has_stretched:
-            # A run of like records explodes, until others dilute it.
+        sweep, level = self._sweep(buffer, False), self._level(self._independent_records(buffer))
+        may_stretch = 2 * held <= self._most_held and not self._has_stretched
+        if not self._would_explode(buffer, level):
+            if self._advance(sweep, level):
+                return
+            share = self._share if self.error is None and not may_stretch else None
+            if share and self._advance(sweep, 0.999 * share):
+                return
+        if may_stretch:  # a run of like records explodes, until others dilute it
             self._full, self._has_stretched = 16 * held, True
             self._hold_only([buffer])
         elif self.parameters.get("gives_up"):
             self._give_up()
         else:
-            raise self._explosion(sweep, level)
+            raise self._explosion(buffer, level)
+
+    def _would_explode(self, buffer: Buffer, share: float) -> bool:
+        """Whether a sample does, which shows in a fraction of the time.
+
+        Its bar is three standard deviations too high, or else the very count that the whole would need.
+        """
+        records = self._independent_records(buffer)
+        step = _sampling_step(records, share)
+        if step == 1 or self._is_recount or (self._swept and not self._has_stretched):
+            return False
+        share = min(share * step, 1.25 * max(share, _SAMPLED_BAR * step / records))
+        sample = self._sweep(self._thinned(buffer, step), True)
+        return not self._fits(sample, share, self.max_size, self._most_patterns)
+
+    def _independent_records(self, buffer: Buffer) -> float:
+        """How many records of one weight would give shares as steady as these do."""
+        squares = np.square(buffer.weights).sum()
+        return buffer.weights.sum() ** 2 / squares if squares else 0.0
+
+    def _fits(self, sweep: Sweep, share: float, max_size: int | None, most: int) -> bool:
+        """Whether a buffer alone has no more than so many patterns with a share."""
+        bar, blank = (
+            float(self._under(share * sweep.weight)),
+            lattice.single_labels(len(self._vocabulary)),
+        )
+        bars = Bars(0.0, 0.0, bar, bar, 0.0, min(max_size or _ANY_SIZE, _ANY_SIZE))
+        return sweep.grown(blank, bars, most, self.memory // 2) is not None
 
     def _give_up(self) -> None:
         self._swept, self.floor = float(self.total), _NO_BOUND
@@ -260,22 +296,22 @@ class PatternSummary(Summary):
         return self._lattice.widened(len(self._vocabulary), self._label_floor)
 
     def _grown(self, sweep: Sweep, enter: float, stay: float) -> Lattice | None:
-        size = min(self.max_size or 2**31, 2**31)
+        size = min(self.max_size or _ANY_SIZE, _ANY_SIZE)
         bars = Bars(self.floor, self._unsettled, float(enter), float(stay), self._swept, size)
         return sweep.grown(self._known(), bars, self._most_patterns, self.memory // 2)
 
     @property
     def _most_patterns(self) -> int:
-        return min(self.memory // _BYTES_PER_PATTERN, 1 << 29)
+        return min(self.memory // self.bytes_per_pattern, 1 << 29)
 
     def _frequent(self) -> tuple[Lattice, Array]:
         """The lattice as if the stream ended here, and its patterns that may be frequent."""
         found, bar = self._known(), self._bar()
         if self._waiting:
-            sweep = self._sweep(self._buffer(), True)
-            if (grown := self._grown(sweep, max(bar, self.floor), bar)) is None:
-                raise self._explosion(sweep, None)
-            found = grown
+            buffer, grown = self._buffer(), None
+            if self._swept or not self._would_explode(buffer, self._asked_share):
+                grown = self._grown(self._sweep(buffer, True), max(bar, self.floor), bar)
+            found = self._instead_of_all(buffer) if grown is None else grown
         is_frequent = found.uppers > bar
         while True:  # a pattern is no more frequent than its parent is
             is_orphan = is_frequent & ~np.append(is_frequent, True)[found.parents]
@@ -283,6 +319,10 @@ class PatternSummary(Summary):
                 break
             is_frequent &= ~is_orphan
         return found, np.flatnonzero(is_frequent)
+
+    def _instead_of_all(self, buffer: Buffer) -> Lattice:
+        """What to answer from when the frequent patterns are too many."""
+        raise self._explosion(buffer)
 
     def _bounds(self, found: Lattice, entries: Array) -> list[Array]:
         """The estimate, lower and upper bound of some patterns."""
@@ -328,32 +368,39 @@ class PatternSummary(Summary):
         return counter
 
     def _finished(self) -> Self:
-        sweep = self._sweep(self._buffer(), True)
-        if not self._advance(sweep, 0.0):
-            raise self._explosion(sweep, None)
+        buffer = self._buffer()
+        if not self._advance(self._sweep(buffer, True), 0.0):
+            raise self._explosion(buffer)
         self._drop_rare_labels()
         self._is_recount = False
         return self
 
-    def _explosion(self, sweep: Sweep, level: float | None) -> InputError:
+    @property
+    def _asked_share(self) -> float:
+        return self._share or self.least_count / (self.total or 1)
+
+    def _explosion(self, buffer: Buffer, level: float | None = None) -> InputError:
         """The refusal, with a support and a size that this buffer shows to be enough."""
-        blank = lattice.single_labels(len(self._vocabulary))
-        most = min(_PLENTY, self._most_patterns // 2)
-
-        def fits(share: float, size: int) -> bool:
-            bar = self._under(share * sweep.weight)
-            bars = Bars(0.0, 0.0, float(bar), float(bar), 0.0, size)
-            return sweep.grown(blank, bars, most, self.memory // 2) is not None
-
-        asked, size = self._bar() / (self.total or 1), min(self.max_size or 2**31, 2**31)
-        asked = self._share or asked
+        asked, size, most = self._asked_share, self.max_size, min(_PLENTY, self._most_patterns // 2)
+        step = _sampling_step(self._independent_records(buffer), asked)
+        sample = self._sweep(self._thinned(buffer, step), True)
         # Each search goes towards more patterns, so only its last trial is a slow one.
         higher = (share for share in reversed(_ROUND_SHARES) if share > asked)
-        shares = list(takewhile(lambda share: fits(share, size), higher))
-        sizes = [1, *takewhile(lambda each: fits(asked, each), range(2, min(size, 12)))]
+        shares = list(takewhile(lambda share: self._fits(sample, share, size, most), higher))
+        smaller = range(2, min(size or 12, 12))
+        sizes = [1, *takewhile(lambda each: self._fits(sample, asked, each, most), smaller)]
         advice = [*map(self._support_advice, shares[-1:]), f"--max-size {sizes[-1]}"]
-        if level is not None and self.error is not None and fits(0.9 * asked, size):
-            advice = [f"--error {0.9 * asked:.2g}"]
+        if (
+            level is not None
+            and level < 0.9 * asked
+            and self._fits(sample, 0.9 * asked, size, self._most_patterns)
+        ):
+            advice = [
+                "a --support in place of --min-count"
+                if not self.support
+                else f"--error {0.9 * asked:.2g}"
+            ]
+            advice += ["no --exact"] * (self.error == 0)
         return InputError(
             f"too many {self.noun}s to mine in {self.memory / 1e6:,.0f} MB of --memory; "
             f"try {' or '.join(advice)}"
@@ -391,7 +438,7 @@ class PatternSummary(Summary):
             self._hold(part._replace(labels=numbers[part.labels]))
         if self._lattice.size - self._lattice.singles > 2 * self._most_patterns:
             if not self.parameters.get("gives_up"):
-                raise self._explosion(self._sweep(self._buffer(), True), None)
+                raise self._explosion(self._buffer())
             self._give_up()
         self._sweep_if_full()
 
@@ -437,6 +484,10 @@ class PatternSummary(Summary):
     def _sweep(self, buffer: Buffer, is_last: bool) -> Sweep: ...
 
     @abstractmethod
+    def _thinned(self, buffer: Buffer, step: int) -> Buffer:
+        """A fair sample of about one record in `step`."""
+
+    @abstractmethod
     def _rows(self, found: Lattice, entries: Array) -> pa.Table: ...
 
     @abstractmethod
@@ -451,6 +502,12 @@ _ROUND_SHARES = [
 ]
 
 
+def _sampling_step(records: float, share: float) -> int:
+    """One that leaves a frequent pattern enough occurrences; or if it has few anyway, a small sample."""
+    steps = int(records * share / _SAMPLED_BAR), int(records / _SAMPLED_RECORDS)
+    return next((step for step in steps if step >= 3), 1)
+
+
 def _share(support: float) -> float:
     if not 0 < float(support) <= 1:
         raise InputError(
@@ -462,9 +519,3 @@ def _share(support: float) -> float:
 def check_whole(name: str, value: int | None) -> None:
     if value is not None and not (isinstance(value, int) and value >= 1):
         raise InputError(f"{name} is a whole number from 1 up, not {value!r}")
-
-
-def _effective_records(weights: Array) -> float:
-    """How many records of one weight would give shares as steady as these do."""
-    squares = np.square(weights).sum()
-    return weights.sum() ** 2 / squares if squares else 0.0

@@ -14,7 +14,7 @@ from motherlode.sketches import buffers, items
 from motherlode.sketches.encoding import checked, require
 from motherlode.sketches.errors import InputError
 from motherlode.sketches.kernel import Array
-from motherlode.sketches.patterns.growth import Buffer, Sweep
+from motherlode.sketches.patterns.growth import Buffer, Sweep, one_in
 from motherlode.sketches.patterns.lattice import Lattice
 from motherlode.sketches.patterns.pattern_summary import BOUNDS, PatternSummary, check_whole
 from motherlode.sketches.trees.documents import document_nodes
@@ -56,7 +56,6 @@ class FrequentTrees(PatternSummary):
     noun: ClassVar[str] = "pattern"
     label_name: ClassVar[str] = "document"
     are_trees: ClassVar[bool] = True
-    bytes_per_label: ClassVar[int] = 128
 
     def __init__(
         self,
@@ -91,9 +90,8 @@ class FrequentTrees(PatternSummary):
         return self.min_count or super().least_count
 
     @property
-    def threshold(self) -> str:
-        least = f"a count of {self.min_count:,} or more" if self.min_count else super().threshold
-        return least + (f" and up to {self.max_size} nodes" if self.max_size else "")
+    def _least(self) -> str:
+        return f"a count of {self.min_count:,} or more" if self.min_count else super()._least
 
     def expect(self, nodes: float) -> Self:
         """Say how many nodes there are at most, in this summary and all that will merge with it."""
@@ -144,6 +142,9 @@ class FrequentTrees(PatternSummary):
 
     def _sweep(self, buffer: Buffer, is_last: bool) -> Sweep:
         return TreeSweep(buffer, len(self._vocabulary), self.parameters["embedded"], is_last)
+
+    def _thinned(self, buffer: Buffer, step: int) -> Buffer:
+        return buffer._replace(weights=buffer.weights * one_in(step, len(buffer.marks)))
 
     def _support_advice(self, share: float) -> str:
         if not self.min_count:

@@ -40,7 +40,10 @@ def test_saved_days_merge_with_the_episodes_across_midnight(motherlode, saved, t
     events = random_events(3)
     for n, day in enumerate([events[:70], events[70:]]):
         pipelines.episodes(
-            saved(f"{n}.csv", as_csv(day)), within="4s", save=tmp_path / f"{n}.summary"
+            saved(f"{n}.csv", as_csv(day)),
+            within="4s",
+            support=0.01,
+            save=tmp_path / f"{n}.summary",
         )
     counts, total = episode_counts(events, 4, 4)
     assert exact_counts(motherlode("merge", tmp_path / "*.summary", "--json").rows) == frequent(

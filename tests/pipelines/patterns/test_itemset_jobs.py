@@ -147,6 +147,13 @@ def test_the_published_numbers_of_itemsets(real_data, name, support, count):
     assert len(rows) == count and rows["lower"] == rows["upper"]
 
 
+def test_closed_itemsets_are_found_among_more_frequent_ones_than_memory_holds(real_data):
+    """pyfim finds one closed set fewer: it leaves out the item that is in every basket."""
+    path = real_data / "baskets/mushroom.dat.gz"
+    assert len(pipelines.itemsets(path, support=0.01, closed=True)) == 51_640
+    assert len(pipelines.itemsets(path, support=0.01, maximal=True)) == 6_768
+
+
 def test_groceries_give_readable_rules(motherlode, real_data):
     outcome = motherlode("rules", real_data / "baskets/groceries.csv.gz")
     assert " ".join(outcome.out.splitlines()[2].split()).startswith(

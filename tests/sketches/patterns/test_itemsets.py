@@ -81,14 +81,28 @@ def test_the_support_may_change_in_the_stream(small_buffers):
     check_promise(summary.result(), itemset_counts(baskets), 0.03, 4000)
 
 
-def test_closed_and_maximal_itemsets():
+@pytest.mark.parametrize(
+    "always", [[], [50, 51], range(50, 90)], ids=["sparse", "dense", "explosive"]
+)
+def test_closed_and_maximal_itemsets(always):
+    """Items that are in every basket join each closed set, and 40 of them leave no room for the others."""
     baskets = random_baskets(3)
-    counts = frequent(itemset_counts(baskets), 0.01, len(baskets))
+    counts = frequent(itemset_counts(baskets), 0.01, len(baskets)) | (
+        {(): len(baskets)} if always else {}
+    )
     larger = {s: [n for t, n in counts.items() if set(s) < set(t)] for s in counts}
-    closed = exact_counts(FrequentItemsets(0.01, only="closed").update(baskets).result())
-    maximal = exact_counts(FrequentItemsets(0.01, only="maximal").update(baskets).result())
-    assert closed == {s: n for s, n in counts.items() if n not in larger[s]}
-    assert maximal == {s: n for s, n in counts.items() if not larger[s]}
+    closed, maximal = (
+        exact_counts(
+            FrequentItemsets(0.01, only=only)
+            .update([[*b, *always] for b in baskets])
+            .narrowed()
+            .copy()
+            .result()
+        )
+        for only in ("closed", "maximal")
+    )
+    assert closed == {(*s, *always): n for s, n in counts.items() if n not in larger[s]}
+    assert maximal == {(*s, *always): n for s, n in counts.items() if not larger[s]}
     assert len(maximal) < len(closed) < len(counts)
 
 
