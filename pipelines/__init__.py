@@ -1,10 +1,13 @@
 """Whole jobs. Each takes paths or a table in memory, and returns a `pyarrow.Table`."""
 
+from motherlode.pipelines.jobs.classify import classify
+from motherlode.pipelines.jobs.cluster import cluster
 from motherlode.pipelines.jobs.complexity import complexity
 from motherlode.pipelines.jobs.episodes import episodes
 from motherlode.pipelines.jobs.frequent import frequent
 from motherlode.pipelines.jobs.itemsets import itemsets, rules
 from motherlode.pipelines.jobs.ngrams import ngrams
+from motherlode.pipelines.jobs.outliers import outliers
 from motherlode.pipelines.jobs.overlap import overlap
 from motherlode.pipelines.jobs.peculiar import peculiar
 from motherlode.pipelines.jobs.profile import profile
@@ -15,6 +18,7 @@ from motherlode.pipelines.jobs.spectrum import spectrum
 from motherlode.pipelines.jobs.strip import strip
 from motherlode.pipelines.jobs.surprise import surprise
 from motherlode.pipelines.jobs.templates import templates
+from motherlode.pipelines.jobs.traffic import traffic
 from motherlode.pipelines.jobs.trees import trees
 from motherlode.pipelines.jobs.trends import trends
 
@@ -27,6 +31,10 @@ JOBS = [
     rules,
     episodes,
     trees,
+    classify,
+    cluster,
+    outliers,
+    traffic,
     merge,
     show,
     repeats,
@@ -42,12 +50,15 @@ JOBS = [
 
 __all__ = [
     "JOBS",
+    "classify",
+    "cluster",
     "complexity",
     "episodes",
     "frequent",
     "itemsets",
     "merge",
     "ngrams",
+    "outliers",
     "overlap",
     "peculiar",
     "profile",
@@ -59,6 +70,7 @@ __all__ = [
     "strip",
     "surprise",
     "templates",
+    "traffic",
     "trees",
     "trends",
 ]

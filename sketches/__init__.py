@@ -10,6 +10,12 @@ if TYPE_CHECKING:
     from motherlode.sketches.itemsets.episodes import SerialEpisodes
     from motherlode.sketches.itemsets.frequent_itemsets import FrequentItemsets
     from motherlode.sketches.itemsets.rules import AssociationRules
+    from motherlode.sketches.models.birch import Birch
+    from motherlode.sketches.models.hoeffding import HoeffdingTree, TreeEnsemble
+    from motherlode.sketches.models.predictor import Predictor
+    from motherlode.sketches.models.sharded import ShardedTrees
+    from motherlode.sketches.models.sifter import SmartSifter
+    from motherlode.sketches.models.traffic import TrafficFeatures
     from motherlode.sketches.moments.morris import MorrisCounter
     from motherlode.sketches.moments.profile import Profile
     from motherlode.sketches.moments.single import DistinctCount, SelfJoin
@@ -24,37 +30,51 @@ if TYPE_CHECKING:
 # Imported on first use, so that `--help` loads neither Numba nor pyarrow.
 _MODULES = {
     "AssociationRules": "itemsets.rules",
+    "Birch": "models.birch",
     "DistinctCount": "moments.single",
     "Fading": "windows.fading",
     "FrequentItems": "frequency.frequent_items",
     "FrequentItemsets": "itemsets.frequent_itemsets",
     "FrequentTrees": "trees.frequent_trees",
+    "HoeffdingTree": "models.hoeffding",
     "MorrisCounter": "moments.morris",
     "PerKey": "per_key",
+    "Predictor": "models.predictor",
     "Profile": "moments.profile",
     "SelfJoin": "moments.single",
     "SerialEpisodes": "itemsets.episodes",
+    "ShardedTrees": "models.sharded",
+    "SmartSifter": "models.sifter",
     "SuffixIndex": "text.suffixes",
     "Summary": "summary",
+    "TrafficFeatures": "models.traffic",
+    "TreeEnsemble": "models.hoeffding",
     "Trends": "windows.trends",
     "Windowed": "windows.windowed",
 }
 
 __all__ = [
     "AssociationRules",
+    "Birch",
     "DistinctCount",
     "Fading",
     "FrequentItems",
     "FrequentItemsets",
     "FrequentTrees",
+    "HoeffdingTree",
     "InputError",
     "MorrisCounter",
     "PerKey",
+    "Predictor",
     "Profile",
     "SelfJoin",
     "SerialEpisodes",
+    "ShardedTrees",
+    "SmartSifter",
     "SuffixIndex",
     "Summary",
+    "TrafficFeatures",
+    "TreeEnsemble",
     "Trends",
     "Windowed",
 ]

@@ -105,3 +105,9 @@ def checked_counts(array: Array, length: int, least: int | None) -> Array:
         return checked(array, np.int64, length, least)
     most = np.finfo(np.float64).max
     return checked(array, np.float64, length, -most if least is None else 0, most)
+
+
+def fill(array: Array, stored: Array, rows: Any = slice(None), low: float = 0) -> None:
+    """Copy a stored, flat array into some rows of another. Its values are finite, from `low` up."""
+    part = array[rows]
+    array[rows] = checked(stored, part.dtype, part.size, low, 1e300).reshape(part.shape)

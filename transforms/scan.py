@@ -5,6 +5,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -38,14 +39,21 @@ class Scan:
 
     def _deal(self, placed: Placed) -> Iterator[tuple[int, Any]]:
         """Every part hears of every batch's length, so it can number its records in one pass."""
-        batch, start = with_numbers(placed.batch, 0), self.start
-        shares = {0: batch}
-        if isinstance(start, PerKey):
-            shares = dict.fromkeys(range(KEY_PARTS), batch.slice(0, 0))
-            shares.update(partition_rows(batch, start.by, KEY_PARTS, start.parameters["seed"]))
+        batch = with_numbers(placed.batch, 0)
         counted = 0 if RECORD_NUMBER in placed.batch.schema.names else len(batch)
-        for part, share in shares.items():
+        for part, share in self._shares(batch).items():
             yield part, (placed.place, counted, share)
+
+    def _shares(self, batch: pa.RecordBatch) -> dict[int, pa.RecordBatch]:
+        start = self.start
+        if not isinstance(start, PerKey):
+            return {0: batch}
+        shares = dict.fromkeys(range(KEY_PARTS), batch.slice(0, 0))
+        shares.update(partition_rows(batch, start.by, KEY_PARTS, start.parameters["seed"]))
+        return shares
+
+    def _start_of(self, part: int) -> Ordered:
+        return next(own for home, own in self.start.split(KEY_PARTS) if home == part)
 
     def _run_part(self, part: int, shares: Iterable[Any]) -> Iterator[Placed | Ordered]:
         with closing(Spill(self.memory // 4)) as spill:
@@ -61,8 +69,7 @@ class Scan:
                     yield _renumbered(share, first) if length else share
                     first += length
 
-            own = next(own for home, own in self.start.split(KEY_PARTS) if home == part)
-            yield from self._advance(part, own.copy(), in_place())
+            yield from self._advance(part, self._start_of(part).copy(), in_place())
 
     def _advance(
         self, part: int, summary: Ordered, batches: Iterable[pa.RecordBatch]
@@ -79,6 +86,20 @@ class Scan:
             if len(rows) or not number:  # the first gives the types
                 yield Placed((part, number), rows)
         yield summary
+
+
+@dataclass(frozen=True)
+class Shards(Scan):
+    """Deals each batch's records out in turn, to learners that merge afterwards."""
+
+    count: int
+
+    def _shares(self, batch: pa.RecordBatch) -> dict[int, pa.RecordBatch]:
+        places = np.arange(len(batch))
+        return {shard: batch.take(places[shard :: self.count]) for shard in range(self.count)}
+
+    def _start_of(self, part: int) -> Ordered:
+        return self.start.empty() if part else self.start
 
 
 def timed(batch: pa.RecordBatch, time: str) -> pa.RecordBatch:

@@ -26,6 +26,8 @@ def scan_input(
     by: Sequence[str] = (),
     time: str | None = None,
     save: str | None = None,
+    shards: int = 1,
+    gives_rows: bool = True,
 ) -> Scanned:
     """Advance a copy of a summary, blank or not, over the input: in its order, or in that of `time`.
 
@@ -34,6 +36,9 @@ def scan_input(
 
     If the job's options are `LiveOptions`, it goes on from `--state`, and on live input the rows
     are given out as they come, rather than returned.
+
+    A learner that merges may take bounded input in several `shards`. A job whose answer is the
+    summary's result says that it `gives_rows` none.
     """
     from motherlode.pipelines.event_time import time_column
     from motherlode.pipelines.jobs.timed import keep
@@ -46,7 +51,12 @@ def scan_input(
     wanted = Wanted(
         start.reads or [*start.by, *source.plain_columns()], (), time_column(run, source, time)
     )
-    scanned = (_scan_live if run.is_live else _scan_bounded)(run, source, start, wanted)
+    if run.is_live:
+        scanned = _scan_live(run, source, start, wanted)
+    else:
+        scanned = _scan_bounded(run, source, start, wanted, shards)
+        if gives_rows and run.continuation and run.continuation.state and run.options.output:
+            _add_to_output(run, scanned.rows, has_news=scanned.summary.records > start.records)
     keep(run, source, scanned.summary, wanted.time, save)
     return scanned
 
@@ -75,12 +85,12 @@ def _scan_live(run: Run, source: Source, start: Any, wanted: Wanted) -> Scanned:
     return Scanned(follow(run, source, wanted, summary, live, layout), summary)
 
 
-def _scan_bounded(run: Run, source: Source, start: Any, wanted: Wanted) -> Scanned:
+def _scan_bounded(run: Run, source: Source, start: Any, wanted: Wanted, shards: int) -> Scanned:
     from motherlode.pipelines.options import byte_size
     from motherlode.pipelines.writers.spool import spooled
     from motherlode.sketches.ordered import ROW
     from motherlode.transforms.dataflow import Placed
-    from motherlode.transforms.scan import with_instants
+    from motherlode.transforms.scan import Shards, with_instants
     from motherlode.transforms.sorting import sorted_by
 
     time = wanted.time and wanted.time.name
@@ -88,7 +98,12 @@ def _scan_bounded(run: Run, source: Source, start: Any, wanted: Wanted) -> Scann
     placed = run.engine.spread(run.splits(source, reader)).map(reader.pieces).map(reader.placed)
     if time:
         placed = placed.map(lambda each: [each._replace(batch=with_instants(each.batch, time))])
-    elements, parts = placed.scan(start, time, start.records if run.stored else 0).collect(), []
+    first_row = start.records if run.stored else 0
+    if shards > 1:
+        scanned = Shards(start, time, first_row, run.engine.memory, shards).regrouped(placed)
+    else:
+        scanned = placed.scan(start, time, first_row)
+    elements, parts = scanned.collect(), list[Any]()
 
     def produced() -> Iterator[Placed]:
         for element in elements:
@@ -100,13 +115,15 @@ def _scan_bounded(run: Run, source: Source, start: Any, wanted: Wanted) -> Scann
     is_local = run.options.engine == "local"
     in_place = produced() if is_local else sorted(produced(), key=lambda each: each.place)
     rows = spooled(each.batch for each in in_place)
-    if len(rows) and ROW in rows.column_names and (time or (start.by and not is_local)):
+    if (
+        len(rows)
+        and ROW in rows.column_names
+        and (time or shards > 1 or (start.by and not is_local))
+    ):
         rows = spooled(sorted_by(rows.to_batches(), ROW, byte_size(run.options.memory)))
     whole, *others = parts
     for part in others:
-        whole.join(part)
-    if run.continuation and run.continuation.state and run.options.output:
-        _add_to_output(run, rows, has_news=whole.records > start.records)
+        whole.merge(part) if shards > 1 else whole.join(part)
     return Scanned(rows, whole)
 
 

@@ -6,8 +6,8 @@ import os
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from motherlode.pipelines.job import Answer, job
-from motherlode.pipelines.jobs import frequent, patterns, profile
+from motherlode.pipelines.job import Answer, counted, job
+from motherlode.pipelines.jobs import classify, cluster, frequent, outliers, patterns, profile
 from motherlode.pipelines.options import Names, Options, column_names, option, path
 from motherlode.pipelines.stream_options import length
 from motherlode.sketches.coverage import OverlapError
@@ -143,12 +143,15 @@ def _is_empty(summary: Summary) -> bool:
 
 
 def _rolled_up(summary: Any, by: Names | None) -> Summary:
+    if by and not summary.by:
+        raise InputError(f'cannot roll up by "{by[0]}": the summary is by no column')
     return summary if by is None or not (by or summary.by) else summary.rolled_up(by)
 
 
-def _answer_of(summary: Summary) -> Answer:
+def _answer_of(summary: Any) -> Answer:
     from motherlode.pipelines.jobs.timed import answer_over_time
-    from motherlode.sketches import Fading, FrequentItems, Profile, Windowed
+    from motherlode.sketches import Birch, Fading, FrequentItems, Profile, SmartSifter, Windowed
+    from motherlode.sketches.models.classifier import Classifier
     from motherlode.sketches.patterns.pattern_summary import PatternSummary
 
     if isinstance(summary, Windowed | Fading):
@@ -159,5 +162,14 @@ def _answer_of(summary: Summary) -> Answer:
         return patterns.answer_of(summary)
     if isinstance(summary, Profile):
         return profile.answer_of(summary)
+    for kind, answer_of in (
+        (Classifier, classify.answer_of),
+        (Birch, cluster.answer_of),
+        (SmartSifter, outliers.answer_of),
+    ):
+        if isinstance(getattr(summary, "blank", summary), kind):
+            return answer_of(summary)
     rows = summary.result()
+    if "estimate" not in rows.column_names:
+        return Answer(rows, summary.records, counted(len(rows), "row"))
     return Answer(rows, rows["estimate"][0].as_py(), "the count is an estimate")

@@ -24,6 +24,7 @@ class Hints:
     null: tuple[str, ...] = ()  # cells of CSV and TSV that are missing values
     wanted: tuple[str, ...] = ()
     wants_all: bool = False  # the job describes every column there is
+    measures: tuple[str, ...] = ()  # a model's numeric columns, parsed where the line is known
 
 
 class Place(NamedTuple):
@@ -76,6 +77,14 @@ class Layout(ABC):
     @abstractmethod
     def blocks(self, part: range | None, columns: Sequence[str]) -> Iterator[Block]:
         """The named columns, as this file spells them."""
+
+    def sample(self, columns: Sequence[str]) -> pa.RecordBatch:
+        """Some of the first records. Even a pipe can still be read from its start."""
+        first = next(self.blocks(None, columns), None)
+        return first.decode().batch[:1000] if first else self._no_sample(columns)
+
+    def _no_sample(self, columns: Sequence[str]) -> pa.RecordBatch:
+        return pa.record_batch([pa.nulls(0)] * len(columns), list(columns))
 
     def spelling(self, name: str) -> str:
         """This file's name for a column. Case and spaces around it count only to tell two apart."""

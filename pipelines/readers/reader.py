@@ -27,6 +27,7 @@ from motherlode.pipelines.readers.where import Condition
 from motherlode.sketches import buffers, items, numbers
 from motherlode.sketches.errors import InputError
 from motherlode.sketches.kernel import Array
+from motherlode.sketches.models.features import not_a_number, parse_measures
 from motherlode.sketches.times import RECORD_TIME
 from motherlode.transforms.dataflow import Placed
 
@@ -110,6 +111,10 @@ class Reader:
             faults += _fault(bad, kept, batch[name], partial(numbers.not_a_weight, name))
             if name not in self.as_written:
                 batch = batch.set_column(batch.schema.get_field_index(name), name, weights)
+        for name in self.hints.measures:
+            measures, bad = parse_measures(batch[name], name)
+            faults += _fault(bad, kept, batch[name], partial(not_a_number, name))
+            batch = batch.set_column(batch.schema.get_field_index(name), name, measures)
         unreadable = None
         if any(len(rows) for rows, _ in faults):
             kept = np.ones(len(batch), np.bool_) if kept is None else kept.copy()
@@ -147,7 +152,7 @@ class Reader:
         for field, column in zip(self.schema, spelled, strict=True):
             if (
                 field.name in self.columns
-                and field.name not in self.weights
+                and field.name not in (*self.weights, *self.hints.measures)
                 and not pa.types.is_nested(field.type)
             ):
                 try:

@@ -61,6 +61,12 @@ class TextLayout(Layout):
         first = Place("line", 1, part.start if part else 0)
         return (self.block(cut, columns) for cut in self.cut(self.stream.chunks(part), first))
 
+    def sample(self, columns: Sequence[str]) -> pa.RecordBatch:
+        head = self.stream.head()
+        ending = Ending.CLOSED if len(head) < 1 << 16 else Ending.OPEN
+        first = next(self.cut([(head, 0)], ending=ending), None)
+        return self._decode(first, columns).batch if first else self._no_sample(columns)
+
     def block(self, cut: Cut, columns: Sequence[str]) -> Block:
         return Block(partial(self._decode, cut, columns), cut.stored)
 

@@ -12,17 +12,24 @@ import pytest
 from motherlode import sketches
 from motherlode.sketches import (
     AssociationRules,
+    Birch,
     DistinctCount,
     Fading,
     FrequentItems,
     FrequentItemsets,
     FrequentTrees,
+    HoeffdingTree,
     MorrisCounter,
     PerKey,
+    Predictor,
     Profile,
     SelfJoin,
     SerialEpisodes,
+    ShardedTrees,
+    SmartSifter,
     Summary,
+    TrafficFeatures,
+    TreeEnsemble,
     Trends,
     Windowed,
     encoding,
@@ -52,6 +59,17 @@ BLANKS = {
     ),
     "episodes": SerialEpisodes(0.1, within=3, item="change"),
     "trees": FrequentTrees(0.1, item="document", memory=200_000),
+    "hoeffding-tree": HoeffdingTree("change", columns=["number", "text"], grace=500),
+    "tree-ensemble": TreeEnsemble("change", columns=["number", "key"], trees=2, chunk=2500),
+    "sharded-trees": ShardedTrees("key", columns=["price"]),
+    "birch": Birch(3, columns=["number", "price"], entries=20),
+    "smart-sifter": SmartSifter(["key", "change"], keep="text", top=3),
+    "predictor": Predictor(
+        HoeffdingTree("key").update({"price": [0, 9], "key": [True, False]}), labelled=True
+    ),
+    "traffic": TrafficFeatures(
+        "5s", time="time", host="key", service="change", source="number", status="text"
+    ),
     "morris": MorrisCounter(),
     "per-key": PerKey(FrequentItems(0.05, item="number"), by="key"),
 }
@@ -94,7 +112,8 @@ def test_a_fixture_gives_the_answer_it_gave_and_merges_with_new_data(path):
         {name: pytest.approx(value) for name, value in row.items()} for row in expected
     ]
     assert stored.covers == (Covered("rows", ("mark",), ("start",)),)
-    twice = stored.merge(stored.empty().update(rows())).result().to_pylist()
+    more = stored.empty().update(rows()) if stored.merges else rows()
+    twice = stored.update(more).result().to_pylist()
     # The same items again add no distinct one, as long as they still hash as they did.
     for before, after in zip(expected, twice, strict=False):
         if before.get("statistic") in ("distinct", "self_join"):

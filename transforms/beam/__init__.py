@@ -5,6 +5,7 @@ from motherlode.transforms.beam.episodes import SerialEpisodes
 from motherlode.transforms.beam.frequent import FrequentItems
 from motherlode.transforms.beam.itemsets import AssociationRules, FrequentItemsets
 from motherlode.transforms.beam.live import Results
+from motherlode.transforms.beam.models import Classify, Cluster, Outliers, Predict
 from motherlode.transforms.beam.moments import Overlap, Profile
 from motherlode.transforms.beam.ordered import Scan
 from motherlode.transforms.beam.stored import MergeSummaries, ReadSummaries, Summarize
@@ -23,14 +24,18 @@ from motherlode.transforms.beam.trees import FrequentTrees
 
 __all__ = [
     "AssociationRules",
+    "Classify",
+    "Cluster",
     "Complexity",
     "FrequentItems",
     "FrequentItemsets",
     "FrequentTrees",
     "MergeSummaries",
     "Ngrams",
+    "Outliers",
     "Overlap",
     "Peculiar",
+    "Predict",
     "Profile",
     "ReadSummaries",
     "Repeats",

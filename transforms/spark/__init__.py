@@ -4,6 +4,7 @@ from motherlode.transforms.spark.episodes import serial_episodes
 from motherlode.transforms.spark.frequent import frequent_items
 from motherlode.transforms.spark.itemsets import association_rules, frequent_itemsets
 from motherlode.transforms.spark.live import results
+from motherlode.transforms.spark.models import classify, cluster, outliers, predict
 from motherlode.transforms.spark.moments import overlap, profile
 from motherlode.transforms.spark.ordered import scan, scan_summaries
 from motherlode.transforms.spark.stored import merge_summaries, read_summaries, summarize
@@ -22,14 +23,18 @@ from motherlode.transforms.spark.trees import frequent_trees
 
 __all__ = [
     "association_rules",
+    "classify",
+    "cluster",
     "complexity",
     "frequent_items",
     "frequent_itemsets",
     "frequent_trees",
     "merge_summaries",
     "ngrams",
+    "outliers",
     "overlap",
     "peculiar",
+    "predict",
     "profile",
     "read_summaries",
     "repeats",

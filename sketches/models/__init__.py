@@ -1,0 +1,1 @@
+"""Models learnt from a stream: classifiers, clusters and outlier scores."""
