@@ -17,13 +17,13 @@ _EXAMPLE = "example:\n  motherlode frequent conn.log.gz --item service,id.orig_h
 _RUN = "A job from a TOML file: job = ..., inputs = [...], and its options by name."
 
 
-def parse(arguments: list[str]) -> tuple[list[Call], bool]:
-    """What to run, and whether to print JSON."""
+def parse(arguments: list[str]) -> tuple[list[Call], bool, bool]:
+    """What to run, whether to print JSON, and whether only to check it."""
     if not arguments or arguments[0].startswith("-"):
         _overview().parse_args(arguments[:1] or ["--help"])
     name, end = arguments[0], [*arguments, "--"].index("--")
     if name == "run":
-        return _parse_run(arguments[1:])
+        return _parse_run(arguments[1:end], arguments[end + 1 :])
     if name not in _JOBS:
         raise InputError(f'no job "{name}"; {suggestion(name, _JOBS, "jobs")}')
     job = _JOBS[name]
@@ -41,7 +41,7 @@ def parse(arguments: list[str]) -> tuple[list[Call], bool]:
             part for each in given[key] for part in parsed_option(key, declared[key], each)
         ]
     options = job.options(**given, engine_arguments=arguments[end + 1 :])
-    return [(job, inputs if job.inputs[1:] else [inputs], options)], as_json
+    return [(job, inputs if job.inputs[1:] else [inputs], options)], as_json, False
 
 
 def _refuse_spilled_glob(flag: str, words: list[str], inputs: list[str]) -> None:
@@ -54,21 +54,31 @@ def _refuse_spilled_glob(flag: str, words: list[str], inputs: list[str]) -> None
             )
 
 
-def _parse_run(arguments: list[str]) -> tuple[list[Call], bool]:
+def _parse_run(arguments: list[str], engine_arguments: list[str]) -> tuple[list[Call], bool, bool]:
     from motherlode.pipelines.job_file import load_job_file
 
-    example = "example:\n  motherlode run daily.toml --date 2024-04-19 --set engine=spark"
-    parser = _Parser("motherlode run", "JOB.toml [options]", f"{_RUN}\n\n{example}")
+    example = "example:\n  motherlode run daily.toml --date 2024-04-19 --env cluster --set top=20"
+    parser = _Parser(
+        "motherlode run", "JOB.toml [options] [-- engine options]", f"{_RUN}\n\n{example}"
+    )
     parser.add_argument("path", metavar="JOB.toml")
     parser.add_argument(
         "--set", action="append", default=[], metavar="KEY=VALUE", help="repeatable"
     )
     parser.add_argument(
-        "--date", "--dates", metavar="A[..B]", help="for {date}: a run for each day"
+        "--date",
+        "--dates",
+        metavar="A[..B]",
+        help="for {date}: a day, a month, today or yesterday; a run for each day",
+    )
+    parser.add_argument("--env", metavar="NAME", help="with the options of the file's [env.NAME]")
+    parser.add_argument(
+        "--check", action="store_true", help="check the job and print its plan; run nothing"
     )
     parser.add_argument("--json", action="store_true", help="print the rows as JSON Lines")
     given = parser.parse_args(arguments)
-    return list(load_job_file(given.path, _JOBS, given.set, given.date)), given.json
+    calls = load_job_file(given.path, _JOBS, given.set, given.date, given.env, engine_arguments)
+    return calls, given.json, given.check
 
 
 class _Parser(argparse.ArgumentParser):

@@ -1,6 +1,7 @@
 """The `motherlode` command."""
 
 import gc
+import json
 import logging
 import os
 import signal
@@ -31,12 +32,10 @@ def main() -> NoReturn:
         signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM)
     )  # so drafts are removed
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads would spin on our cores
-    if not any(word.endswith(("beam", "spark")) for word in sys.argv):
-        sys.meta_path.insert(0, _WithoutPandas())
     logging.getLogger().setLevel(logging.ERROR)  # Beam warns of much that does not concern a job
     gc.set_threshold(100_000)  # importing Numba makes many objects and no garbage
     try:
-        status = run(sys.argv[1:])
+        status = run(sys.argv[1:], is_alone=True)
         sys.stdout.flush()
     except OSError as error:  # a broken pipe is `| head`, and no fault
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -48,16 +47,25 @@ def main() -> NoReturn:
     sys.exit(status)
 
 
-def run(arguments: Sequence[str]) -> int:
-    """Run a command line, and return its exit status."""
+def run(arguments: Sequence[str], is_alone: bool = False) -> int:
+    """Run a command line, and return its exit status. If it `is_alone`, the process is ours."""
     try:
-        calls, as_json = parse(list(arguments))
+        calls, as_json, only_checks = parse(list(arguments))
+        if is_alone and all(options.engine == "local" for _, _, options in calls):
+            sys.meta_path.insert(0, _WithoutPandas())
         for job, sides, options in calls:
-            _run_job(job, sides, options, as_json)
+            (_check_job if only_checks else _run_job)(job, sides, options, as_json)
     except InputError as error:
         say(f"motherlode: {error}")
         return 2
     return 0
+
+
+def _check_job(job: Job, sides: list[Any], options: Options, as_json: bool) -> None:
+    from motherlode.pipelines.check import as_text, checked_plan
+
+    plan = checked_plan(job, sides, options)
+    print(json.dumps(plan) if as_json else as_text(plan))
 
 
 def _run_job(job: Job, sides: list[Any], options: Options, as_json: bool) -> None:
@@ -69,6 +77,9 @@ def _run_job(job: Job, sides: list[Any], options: Options, as_json: bool) -> Non
             screen.add(answer)
     for note in answer.notes:
         screen.note(note)
+    if not answer.has_run:
+        say(f"{answer.finding[0].upper()}{answer.finding[1:]}.")
+        return
     records = counted(answer.records, "matching " * bool(options.where) + answer.unit)
     written = f"; wrote {options.output}" if options.output else ""
     say(f"{records} in {time.monotonic() - started:.1f} s: {answer.finding}{written}.")

@@ -32,6 +32,7 @@ class Answer:
     for_people: Callable[[pa.Table], pa.Table] | None = None  # the terminal's table, from `rows`
     is_written: bool = False  # the job wrote `--output` itself, and `rows` only describe it
     is_shown: bool = False  # a live run has given out its rows as it went
+    has_run: bool = True  # or its graph was only built, or submitted
     unit: str = "record"  # what `records` counts
 
 
@@ -71,6 +72,37 @@ class Job:
         """A side is a path, a list of paths or a table. Most jobs have one."""
         from motherlode.pipelines.run import Run
 
+        self.check_sides(sides)
+        return self.complete(
+            lambda: Run(sides[0], options, progress, sides[1:], self.name, screen), sides, options
+        )
+
+    def complete(self, start: Callable[[], Run], sides: Sequence[Any], options: Options) -> Answer:
+        """Take a run from its start to its commit, and keep the record that is asked for."""
+        from motherlode.transforms.dataflow import NotRun
+
+        record = None
+        if options.run_record:
+            from motherlode.pipelines.record import Record
+
+            record = Record(self.name, sides, options)
+        try:
+            with start() as run:
+                answer = run.commit(self.answer(run))
+                if record:
+                    record.succeeded(run, answer)
+                return answer
+        except NotRun as reason:
+            return run.unanswered(str(reason))
+        except BaseException as error:
+            if record:
+                record.failed(error)
+            raise
+
+    def answer(self, run: Run) -> Answer:
+        return self._body(run.options, run)
+
+    def check_sides(self, sides: Sequence[Any]) -> None:
         if len(sides) != len(self.inputs):
             advice = (
                 "quote a glob, so that it stays one"
@@ -80,8 +112,6 @@ class Job:
             raise InputError(
                 f"{self.name} takes {counted(len(self.inputs), 'input')}, not {len(sides)}; {advice}"
             )
-        with Run(sides[0], options, progress, sides[1:], self.name, screen) as run:
-            return run.commit(self._body(options, run))
 
 
 def job(

@@ -13,6 +13,7 @@ from motherlode.sketches.errors import InputError
 from motherlode.sketches.redaction import redacted
 
 Names = str | Sequence[str]
+WRITTEN = ("output", "save", "state", "report", "bad_records", "run_record")  # options
 FORMATS = (
     "csv",
     "tsv",
@@ -154,6 +155,9 @@ class Options:
     memory: int | str = option("2GB", "working memory per worker", "SIZE", byte_size)
     output: str | None = option(
         None, "a .parquet, .csv or .jsonl file, or DIR/ for parts", "PATH", path
+    )
+    run_record: str | None = option(
+        None, "note in this JSON file what the run read, set aside and wrote", "PATH", path
     )
     engine_arguments: Sequence[str] = ()
 

@@ -1,10 +1,12 @@
 """One run of a job: its inputs, its engine and its outputs."""
 
 import os
+import tempfile
+import uuid
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pyarrow as pa
@@ -23,6 +25,7 @@ from motherlode.pipelines.readers.where import Condition
 from motherlode.pipelines.screen import Screen
 from motherlode.pipelines.stores import checked, real_path
 from motherlode.pipelines.stream_options import LiveOptions
+from motherlode.pipelines.submission import Submission, reach, with_package
 from motherlode.pipelines.writers.atomic import atomic_file, check_writable
 from motherlode.pipelines.writers.output import check_output, write_output
 from motherlode.pipelines.writers.staging import Staging
@@ -46,6 +49,8 @@ class Wanted(NamedTuple):
 class Run(ExitStack):
     """Nothing is written where the user will look until `commit`."""
 
+    locks_state = True
+
     def __init__(
         self,
         inputs: Any,
@@ -66,9 +71,17 @@ class Run(ExitStack):
         self._on_commit: list[Callable[[], object]] = []
         self._notes: list[str] = []
         self._said = set[str]()
+        self.id, self._job, self._sides = uuid.uuid4().hex[:12], job, [inputs, *others]
+        self.memory = byte_size(options.memory)
+        self.found: list[list[File] | pa.Table] = []  # each input, in the order it was asked for
+        self.set_aside: dict[str, Any] = {"records": 0}  # for the run's record, as are the next two
+        self.wrote: list[dict[str, Any]] = []
+        self._split_files: list[File] | None = None
+        self._submission = Submission(options, self.note)
+        self._submission.check(paths_of(inputs) or ())
         with ExitStack() as undone:
             undone.push(self)
-            self.continuation = self._continuation(job, _paths(inputs))
+            self.continuation = self._continuation(job, paths_of(inputs))
             self.given, self.inputs = inputs, [] if self.is_live else self.find(inputs)
             self.other_inputs = list(map(self.find, others))
             self._check_outputs()
@@ -89,6 +102,16 @@ class Run(ExitStack):
         """The summary in `--state`, if an earlier run left one."""
         return self.continuation and self.continuation.state and self.continuation.state.summary
 
+    @property
+    def files(self) -> list[File]:
+        return [file for each in self.found if isinstance(each, list) for file in each]
+
+    @property
+    def files_read(self) -> list[File]:
+        """Without those that `--where` rules out, or that the state has read."""
+        others = [file for each in self.found[1:] if isinstance(each, list) for file in each]
+        return self.files if self._split_files is None else [*self._split_files, *others]
+
     def say(self, note: str) -> None:
         """A note that cannot wait for the end. It is not said twice running."""
         if note not in self._said:
@@ -100,8 +123,10 @@ class Run(ExitStack):
 
     def find(self, inputs: Any) -> list[File] | pa.Table:
         """The files that paths name, or a caller's table."""
-        if (paths := _paths(inputs)) is None:
-            return items.as_table(inputs)
+        if (paths := paths_of(inputs)) is None:
+            self.found.append(items.as_table(inputs))
+            return self.found[-1]
+        self._submission.refuse_unreachable(paths)
         files = find_files(paths)
         if self.continuation and self.continuation.state:
             files = self.continuation.others(files)
@@ -110,6 +135,7 @@ class Run(ExitStack):
             refuse_pipes(
                 files, f"workers of --engine {self.options.engine} open their input by name"
             )
+        self.found.append(files)
         return files
 
     def is_taken(self, path: str) -> bool:
@@ -126,6 +152,7 @@ class Run(ExitStack):
         def write() -> None:
             with atomic_file(path) as sink:
                 sink.write(content)
+            self.wrote.append({"file": path, "bytes": len(content)})
 
         self.call_on_commit(write)
 
@@ -135,27 +162,39 @@ class Run(ExitStack):
 
     def staging(self) -> Staging:
         """Where workers write `--output`, out of sight."""
-        return self.enter_context(closing(Staging.beside(str(self.options.output))))
+        staging = self.enter_context(closing(Staging.beside(str(self.options.output), self.id)))
+        self._share(staging.folder, staging.output)
+        return staging
 
-    def deliver(self, publish: Callable[[], object]) -> None:
+    def deliver(self, publish: Callable[[], object], rows: int) -> None:
         """Have what workers wrote put in place as the output."""
         self._deliveries.append(publish)
+        self.wrote.append({"file": self.options.output, "rows": rows})
         self.is_written = True
 
     @cached_property
     def engine(self) -> Engine:
-        options = self.options
-        started = start_engine(
-            options.engine, options.workers, byte_size(options.memory), options.engine_arguments
+        options, arguments = self.options, self.options.engine_arguments
+        if self._submission.is_on_dataflow:
+            arguments = with_package(arguments, self.enter_context(tempfile.TemporaryDirectory()))
+        engine = self.enter_context(
+            start_engine(options.engine, options.workers, self.memory, arguments)
         )
-        return self.enter_context(started)
+        if self._submission.is_template:
+            from motherlode.pipelines.handover import Handover
+
+            engine.ending = Handover(
+                self._job, self._sides, options, self.id, self.found, engine.workers
+            )
+        return engine
 
     @cached_property
     def bad_records(self) -> BadRecords | None:
         if self.is_live or not self.options.bad_records:
             return None
-        bad_records = BadRecords(self.options.bad_records, adds=bool(self.stored))
+        bad_records = BadRecords(self.options.bad_records, bool(self.stored), self.id)
         self.callback(bad_records.close)
+        self._share(bad_records.parts.folder, self.options.bad_records)
         return bad_records
 
     def open(
@@ -209,6 +248,8 @@ class Run(ExitStack):
         is_checked = (
             first.has_fixed_columns and not self.options.mixed_columns and len(source.files) > 1
         )
+        for file in dict.fromkeys([source.files[0], source.files[-1]]) if not self.is_live else ():
+            self._share(file.path, file.name)
         shows_progress = self.progress and self.options.engine == "local" and not self.is_live
         if self.progress and shows_progress:
             self.progress.expect(source.stored_bytes)
@@ -224,16 +265,22 @@ class Run(ExitStack):
             self.bad_records,
             self.progress.advance if self.progress and shows_progress else None,
             time,
+            None if self.is_live else self.engine.meter,
         )
 
     def splits(self, source: Source, reader: Reader) -> list[Split]:
         """Of all the input, or with `--state` of what is new."""
         feed: Any = self.continuation and self.continuation.feed
         if not feed:
+            if source.files is self.inputs:
+                self._split_files = source.files
             return source.splits(reader.schema.names, self.engine.workers)
         feed.check = reader.check
         splits = feed.splits(source.split_size(self.engine.workers))
         self._notes += feed.loose_ends()
+        self._split_files = list(
+            {split.file.name: split.file for split in splits if split.file.name}.values()
+        )
         return splits
 
     def read(
@@ -258,17 +305,34 @@ class Run(ExitStack):
         if self.continuation and self.continuation.state:
             self.continuation.state.confirm()
         if self.bad_records and (count := self.bad_records.commit()):
+            self.set_aside = {"records": count, "file": self.options.bad_records}
             self._notes.append(
                 f"{counted(count, 'unreadable record')} set aside in {self.options.bad_records}"
             )
         if self.streamed:
             records, finding = self.streamed
             answer = replace(answer, records=records, finding=finding, is_shown=True)
+            if self.options.output and self.is_written:
+                self.wrote.append({"file": self.options.output})
         if self.options.output and not (answer.is_written or self.is_written):
             write_output(answer.rows, self.options.output)
+            self.wrote.append({"file": self.options.output, "rows": len(answer.rows)})
         for action in (*self._deliveries, *self._on_commit):
             action()
+        if self.continuation and (state := self.continuation.state) and state.has_committed:
+            self.wrote.append({"file": state.path})
         return replace(answer, notes=[*answer.notes, *dict.fromkeys(self._notes)])
+
+    def unanswered(self, finding: str) -> Answer:
+        return Answer(
+            pa.table({}), 0, finding, list(dict.fromkeys(self._notes)), is_shown=True, has_run=False
+        )
+
+    def _share(self, path: str, name: str) -> None:
+        """Refuse, before any work, a file or a folder that workers cannot use."""
+        if path and self.options.engine != "local":
+            self._submission.refuse_unreachable([name])
+            self.engine.try_on_workers(partial(reach, path, name))
 
     def _continuation(self, job: str, paths: list[str] | None) -> "Continuation | None":
         options = self.options
@@ -276,7 +340,9 @@ class Run(ExitStack):
             return None
         from motherlode.pipelines.live.continuation import Continuation
 
-        continuation = self.enter_context(Continuation(job, paths, options, self.say))
+        continuation = self.enter_context(
+            Continuation(job, paths, options, self.say, self.locks_state)
+        )
         if continuation.is_live:
             self._taken |= {
                 real_path(name)
@@ -292,11 +358,11 @@ class Run(ExitStack):
         if self.options.output:
             check_output(self.options.output, self._taken)
             self._taken.add(real_path(self.options.output))
-        if self.options.bad_records:
-            self.claim(self.options.bad_records)
+        for path in filter(None, [self.options.bad_records, self.options.run_record]):
+            self.claim(path)
 
 
-def _paths(inputs: Any) -> list[str] | None:
+def paths_of(inputs: Any) -> list[str] | None:
     """None for a table."""
     paths = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
     are_paths = isinstance(paths, list | tuple) and all(

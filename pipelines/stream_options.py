@@ -40,7 +40,16 @@ class LiveOptions(StreamOptions):
     # These may differ between runs that share a state.
     incidental: ClassVar[tuple[str, ...]] = (
         *("engine", "engine_arguments", "workers", "memory", "output", "save", "bad_records"),
-        *("follow", "start", "state", "kafka_config", "lateness", "mixed_columns", "date_order"),
+        *(
+            "run_record",
+            "follow",
+            "start",
+            "state",
+            "kafka_config",
+            "lateness",
+            "mixed_columns",
+            "date_order",
+        ),
     )
     follow: bool = option(False, "keep reading files that grow, folders, or standard input")
     start: str = option(

@@ -27,6 +27,10 @@ DEFAULT_MEMORY = 2 * 10**9
 KEY_PARTS = 16  # how many workers of a cluster may merge a summary that has keys
 
 
+class NotRun(Exception):
+    """No result will come back to this process. The message says what was done instead."""
+
+
 class Step(NamedTuple):
     function: Callable[..., Iterable[Any]]
     sides: tuple[Any, ...] = ()  # flows in a plan; lists of their elements on a worker
@@ -115,6 +119,9 @@ class Engine(ABC):
 
     memory: int = DEFAULT_MEMORY  # working bytes per worker, from which plans size partitions
     workers: int = 1  # how many steps may run at once, as far as is known
+    meter: Callable[[str, int], None] | None = None  # for a step: adds to a counter of the runner
+    # If it is set, a worker gives this what `collect` would, and the driver does not wait.
+    ending: Callable[[list[Any]], Iterable[Any]] | None = None
 
     @abstractmethod
     def spread(self, elements: Sequence[T]) -> Flow[T]:
@@ -148,6 +155,9 @@ class Engine(ABC):
 
     @abstractmethod
     def collect(self, flow: Flow[T]) -> Iterator[T]: ...
+
+    def try_on_workers(self, trial: Callable[[], object]) -> None:  # noqa: B027
+        """Raise what it raises on other machines, if the engine can ask them before a job."""
 
     def follow(self, plan: Any) -> str:
         """Run a `LivePlan` on a cluster, and say how that ended. This machine has its own loop."""

@@ -1,7 +1,9 @@
 """Starting an engine by name, and getting our own error back out of its exceptions."""
 
 import importlib.util
+import os
 import re
+import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -16,16 +18,11 @@ def start_engine(
     name: str, workers: int | None, memory: int, arguments: Sequence[str] = ()
 ) -> Engine:
     """`arguments` are Beam's pipeline options, or spark-submit's."""
+    check_engine(name, arguments)
     if name == "local":
         from motherlode.transforms.local import LocalEngine
 
-        if arguments:
-            raise InputError(f"the local engine takes no arguments, but got {' '.join(arguments)}")
         return LocalEngine(workers, memory)
-    if not importlib.util.find_spec("apache_beam" if name == "beam" else "pyspark"):
-        raise InputError(
-            f'the {name} engine is not installed; in the checkout: pip install ".[{name}]"'
-        )
     if name == "beam":
         from motherlode.transforms.beam.engine import BeamEngine
 
@@ -33,6 +30,48 @@ def start_engine(
     from motherlode.transforms.spark.engine import SparkEngine
 
     return SparkEngine.for_job(arguments, workers, memory)
+
+
+def check_engine(name: str, arguments: Sequence[str]) -> None:
+    """Refuse one that is not installed, without importing it."""
+    if name == "local":
+        if arguments:
+            raise InputError(
+                f"the local engine takes no arguments, but got {arguments[0].partition('=')[0]}"
+            )
+        return
+    on_dataflow = is_on_dataflow(name, arguments)
+    modules = {"beam": ["apache_beam"], "spark": ["pyspark", "pandas"]}[name]
+    if not all(map(_is_installed, modules + ["google.cloud.storage"] * on_dataflow)):
+        what, extra = ("Dataflow's runner", "gcp") if on_dataflow else (f"the {name} engine", name)
+        raise InputError(f'{what} is not installed; in the checkout: pip install ".[{extra}]"')
+    if name == "spark" and not (os.environ.get("JAVA_HOME") or shutil.which("java")):
+        raise InputError("the spark engine needs Java 17 or later; install it, or set JAVA_HOME")
+
+
+def argument(arguments: Sequence[str], name: str) -> str | None:
+    """The last value of `--name=value` or `--name value`."""
+    pairs = [
+        word.split("=", 1) if "=" in word else [word, after]
+        for word, after in zip(arguments, [*arguments[1:], ""], strict=False)
+    ]
+    return next((value for flag, value in reversed(pairs) if flag == f"--{name}"), None)
+
+
+def is_on_dataflow(engine: str, arguments: Sequence[str]) -> bool:
+    return engine == "beam" and "dataflow" in (argument(arguments, "runner") or "").lower()
+
+
+def is_dry_run(arguments: Sequence[str]) -> bool:
+    """To Beam any value means yes, even False."""
+    return bool(argument(arguments, "dry_run"))
+
+
+def _is_installed(module: str) -> bool:
+    try:
+        return bool(importlib.util.find_spec(module))
+    except ModuleNotFoundError:  # nor is its parent
+        return False
 
 
 @contextmanager

@@ -2,6 +2,8 @@
 
 import io
 import pickle
+import zlib
+from collections.abc import Sequence
 from typing import Any
 
 import pyarrow as pa
@@ -32,3 +34,20 @@ def dumps(element: Any) -> bytes:
 
 def loads(data: bytes | memoryview) -> Any:
     return pickle.loads(data)
+
+
+def packets(elements: Sequence[Any], workers: int) -> list[bytes]:
+    """The work to deal out, in order. Elements that are a small `share` of a task go together,
+    compressed, which keeps 100,000 files within the size of Dataflow's graph."""
+    most, groups, room = len(elements) / (4 * workers), list[list[Any]](), 0.0
+    for element in elements:
+        if room <= 0 or len(groups[-1]) >= most:
+            groups.append([])
+            room = 1
+        groups[-1].append(element)
+        room -= getattr(element, "share", 1)
+    return [zlib.compress(dumps(group), 1) if group[1:] else dumps(group) for group in groups]
+
+
+def unpacked(packet: bytes) -> list[Any]:
+    return loads(packet if packet.startswith(pickle.PROTO) else zlib.decompress(packet))

@@ -141,4 +141,5 @@ def _add_to_output(run: Run, rows: pa.Table, has_news: bool) -> None:
             kept.get("parts", 0) + 1
         )  # this one may be there, from a run that was killed
         Parts(output, kept["parts"]).write(kept["parts"] - 1, rows)
+        run.wrote.append({"file": output, "rows": len(rows)})
     run.is_written = is_folder(output) or (store_of(output).is_file(output) and not has_news)

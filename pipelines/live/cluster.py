@@ -91,6 +91,7 @@ def follow_on_cluster(
     )
     finding = run.engine.follow(plan)
     if sink.set_aside:
+        run.set_aside = {"records": sink.set_aside, "file": aside}
         run.note(f"{counted(sink.set_aside, 'record')} set aside" + f" in {aside}" * bool(aside))
     run.streamed, run.is_written = (sink.records, finding), True
 

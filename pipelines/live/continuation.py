@@ -15,6 +15,7 @@ from typing import Any
 from motherlode.pipelines.live.feed import Feed, Sample
 from motherlode.pipelines.live.files import FileFeed
 from motherlode.pipelines.live.state import State
+from motherlode.pipelines.options import WRITTEN
 from motherlode.pipelines.readers.files import STANDARD_INPUT, File, find_files
 from motherlode.pipelines.stores import absolute, is_remote
 from motherlode.pipelines.stream_options import LiveOptions
@@ -28,7 +29,12 @@ class Continuation(ExitStack):
     """A live run goes on until it is stopped. One with `--state` alone reads what is new, and ends."""
 
     def __init__(
-        self, job: str, paths: list[str] | None, options: LiveOptions, say: Callable[[str], None]
+        self,
+        job: str,
+        paths: list[str] | None,
+        options: LiveOptions,
+        say: Callable[[str], None],
+        locks: bool = True,
     ) -> None:
         """`paths` is None for a table in memory."""
         super().__init__()
@@ -54,7 +60,7 @@ class Continuation(ExitStack):
         if self.is_on_cluster:
             self._check_for_cluster()
         if options.state:
-            self.state = State(options.state, job, options.identity())
+            self.state = State(options.state, job, options.identity(), locks)
             self.callback(self.state.close)
         self.kept: dict[str, Any] = self.state.kept if self.state else {}
         # Once a live run has written rows that add up, later runs must add to them.
@@ -99,7 +105,9 @@ class Continuation(ExitStack):
     def ours(self) -> tuple[str, ...]:
         """What this run writes, and must then not read, each with a slash at its end."""
         options = self.options
-        paths = filter(None, [options.state, options.output, options.save, self.set_aside_path])
+        paths = filter(
+            None, [*(getattr(options, name, None) for name in WRITTEN), self.set_aside_path]
+        )
         return tuple(os.path.join(absolute(each), "") for each in paths)
 
     def is_ours(self, path: str) -> bool:

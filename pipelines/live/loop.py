@@ -112,6 +112,8 @@ class Loop:
         loose_ends = self._feed.loose_ends() if isinstance(self._feed, FileFeed) else []
         for note in self._aside.notes() + loose_ends:
             self._run.note(note)
+        if count := self._aside.counts.total():
+            self._run.set_aside = {"records": count, "file": self._aside.path}
         if self._answer.adds_rows:
             self._run.is_written = True
             self._run.streamed = self.records, f"{counted(self.rows, 'row')} written"

@@ -39,19 +39,20 @@ class FolderLock:
 class State:
     def __init__(self, folder: str, job: str, options: dict[str, Any], locks: bool = True) -> None:
         """Unless it `locks`, it is only looked at."""
-        self.folder, self._path = folder, os.path.join(folder, STATE_FILE)
+        self.folder, self.path = folder, os.path.join(folder, STATE_FILE)
         self._identity = json.loads(
             json.dumps({"job": job, "options": options, "id": uuid.uuid4().hex})
         )
         self.summary: Any = None
         self.kept: dict[str, Any] = {}  # what the last run stored beside the summary
         self._lock: Any = None
+        self.has_committed = False
         try:
             with failure_named(folder, "keep state in"):
                 if locks:
                     self._take_lock()
                     remove_drafts(folder, STATE_FILE)
-                if store_of(folder).is_file(self._path):
+                if store_of(folder).is_file(self.path):
                     self._open()
         except BaseException:
             self.close()
@@ -73,9 +74,10 @@ class State:
                 ) from None
 
     def commit(self, summary: Summary, **kept: Any) -> None:
-        with atomic_file(self._path) as sink:
+        with atomic_file(self.path) as sink:
             sink.write(summary.to_bytes(run=self._identity, kept=kept))
             self.confirm()
+        self.has_committed = True
         if isinstance(self._lock, FolderLock):
             self._lock.sync()  # the new name, too, must be on the disk before any output is
 
@@ -97,12 +99,12 @@ class State:
 
     def _open(self) -> None:
         try:
-            self.summary = Summary.from_bytes(data := store_of(self.folder).read(self._path))
+            self.summary = Summary.from_bytes(data := store_of(self.folder).read(self.path))
             content = encoding.decode(data)
             identity, self.kept = content["run"], content["kept"]
         except (InputError, OSError, KeyError) as error:
             reason = "it is a summary, but no state" if isinstance(error, KeyError) else error
-            raise InputError(f"cannot open {self._path}: {reason}") from error
+            raise InputError(f"cannot open {self.path}: {reason}") from error
         ours, theirs = (
             {"job": each["job"], **each["options"]} for each in (self._identity, identity)
         )

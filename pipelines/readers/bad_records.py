@@ -22,16 +22,19 @@ class BadRecords:
     """Workers write a part for each block. Its name is the block's, so a retry or a second pass
     replaces it. The driver joins the parts, and only then counts the lines before each split."""
 
-    def __init__(self, path: str, adds: bool = False) -> None:
+    def __init__(self, path: str, adds: bool = False, run_id: str = "") -> None:
         """If it `adds`, the records of earlier runs stay in the file."""
         self.path, self._adds = absolute(path), adds
         beside = os.path.join(tempfile.gettempdir(), "bad-records") if is_device(path) else path
-        self.parts = replace(Staging.beside(beside), output=path)
+        self.parts = replace(Staging.beside(beside, run_id), output=path)
 
-    def set_aside(self, block: Sequence[int], file: File, records: Iterable[BadRecord]) -> None:
+    def set_aside(self, block: Sequence[int], file: File, records: Iterable[BadRecord]) -> int:
+        """Returns how many they are."""
+        listed = list(records)
         name = "-".join([hashlib.sha256(os.fsencode(file.path)).hexdigest()[:16], *map(str, block)])
         with atomic_file(self.parts.path(name)) as part:
-            part.write(json.dumps([[file.name, file.path, file.size], list(records)]).encode())
+            part.write(json.dumps([[file.name, file.path, file.size], listed]).encode())
+        return len(listed)
 
     def commit(self) -> int:
         """Write the file, as JSON Lines, and return how many records this run set aside."""

@@ -59,6 +59,7 @@ class Reader:
     bad_records: BadRecords | None = None
     progress: Callable[[int], None] | None = None
     time: TimeColumn | None = None  # parsed into one more column
+    meter: Callable[[str, int], None] | None = None  # adds to one of the engine's counters
 
     def pieces(self, split: Split) -> Iterator[Piece]:
         if not split.number:  # so that even an empty input's columns have types
@@ -82,13 +83,17 @@ class Reader:
 
     def batches(self, piece: Piece) -> Iterator[pa.RecordBatch]:
         batch, unreadable, _ = self.sift(piece)
+        bad = 0
         if unreadable and self.bad_records:
-            self.bad_records.set_aside(piece.order, piece.file, unreadable)
+            bad = self.bad_records.set_aside(piece.order, piece.file, unreadable)
         elif unreadable:
             place, reason, _ = next(unreadable)
             raise InputError(
                 f"{where(piece.file, place)}: {reason} (--bad-records PATH sets such records aside)"
             )
+        if self.meter:
+            self.meter("records", len(batch))
+            self.meter("bad_records", bad)
         yield batch
 
     def placed(self, piece: Piece) -> Iterator[Placed]:

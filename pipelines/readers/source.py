@@ -16,6 +16,7 @@ from motherlode.sketches.errors import InputError, suggestion
 
 _MOST_FIELDS = 2000
 _SMALLEST_SPLIT, _LARGEST_SPLIT = 1 << 23, 1 << 28
+_TASK_BYTES, _TASK_FILES = 1 << 24, 512
 
 
 class Split(NamedTuple):
@@ -23,6 +24,11 @@ class Split(NamedTuple):
     file: File
     layout: Layout | None = None  # None: the worker opens the file, and the driver need not
     part: range | None = None
+
+    @property
+    def share(self) -> float:
+        """Of a cluster's task. Small files go together, and each costs something to open."""
+        return 1 if self.layout else max((self.file.size or 0) / _TASK_BYTES, 1 / _TASK_FILES)
 
 
 def split_files(

@@ -62,10 +62,10 @@ class Store(ABC):
             return list(pool.map(request, things))
 
 
-def draft_of(path: str) -> str:
+def draft_of(path: str, mark: str = "") -> str:
     """A new name beside it, which Spark, Hive, Arrow and our readers pass over."""
     folder, name = os.path.split(path)
-    return os.path.join(folder, f".{name[:100]}.{uuid.uuid4().hex[:12]}.tmp")
+    return os.path.join(folder, f".{name[:100]}.{mark or uuid.uuid4().hex[:12]}.tmp")
 
 
 @contextmanager

@@ -23,13 +23,13 @@ class Staging:
     folder: str
 
     @classmethod
-    def beside(cls, output: str) -> "Staging":
+    def beside(cls, output: str, run_id: str = "") -> "Staging":
         """In a folder, or next to a file; on a disk, in the nearest folder that exists already."""
         inner = f"{output}parts" if output.endswith(("/", os.sep)) else output
         if not is_remote(output):
             real = Path(os.path.realpath(inner))
             inner = str(next(path for path in real.parents if path.exists()) / real.name)
-        folder = draft_of(inner)
+        folder = draft_of(inner, run_id)
         with failure_named(output):
             store_of(folder).make_folder(folder)
         return cls(output, folder)

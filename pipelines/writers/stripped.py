@@ -70,7 +70,9 @@ class Output:
             whole |= {n: drafts.joined(n, []) for n in range(len(self._paths)) if n not in whole}
         parts = sorted(whole.values())
         named = {self._paths[part.file]: part.name for part in parts}
-        self._run.deliver(partial(drafts.staging.publish, named))
+        self._run.deliver(
+            partial(drafts.staging.publish, named), sum(part.tally.kept for part in parts)
+        )
         written = {
             "file": pa.array([printable(self._paths[part.file]) for part in parts], pa.string()),
             "rows": pa.array([part.tally.kept for part in parts], pa.int64()),

@@ -25,19 +25,23 @@ from motherlode.transforms.dataflow import (
     KEY_PARTS,
     Engine,
     Flow,
+    NotRun,
     S,
     Step,
     T,
     U,
     run_steps,
 )
-from motherlode.transforms.engines import input_errors_unwrapped
+from motherlode.transforms.engines import input_errors_unwrapped, is_on_dataflow
 from motherlode.transforms.local.engine import usable_cores
+
+_USUAL_MACHINES, _CORES_PER_MACHINE = 8, 4  # a guess, for cutting work; Dataflow scales by itself
 
 
 class BeamEngine(Engine):
     def __init__(self, pipeline: beam.Pipeline, memory: int = DEFAULT_MEMORY) -> None:
         self.pipeline, self.memory = pipeline, memory
+        self.meter = _count
         self._stages = itertools.count(1)
         self._unbatched: dict[Flow[Any], beam.PCollection] = {}
 
@@ -60,6 +64,10 @@ class BeamEngine(Engine):
         except ValueError as error:
             raise InputError(f"Beam refused its options: {' '.join(str(error).split())}") from error
         engine.workers = direct.direct_num_workers or usable_cores()
+        if is_on_dataflow("beam", arguments):
+            pool = options.view_as(pipeline_options.WorkerOptions)
+            machines = pool.max_num_workers or pool.num_workers or _USUAL_MACHINES
+            engine.workers = workers or _CORES_PER_MACHINE * machines
         return engine
 
     def batches(self, elements: beam.PCollection, columns: Sequence[str] | None) -> Flow[Any]:
@@ -85,11 +93,11 @@ class BeamEngine(Engine):
         return self.elements(batches.map(lambda batch: batch.to_pylist()), dict[str, Any])
 
     def spread(self, elements: Sequence[T]) -> Flow[T]:
-        encoded = [wire.dumps(element) for element in elements]
+        encoded = wire.packets(elements, self.workers)
         created = self.pipeline | self._named(
             "Spread", beam.Create(encoded).with_output_types(bytes)
         )
-        return Flow(self, created).map(lambda data: [wire.loads(data)])
+        return Flow(self, created).map(wire.unpacked)
 
     def fold(self, flow: Flow[Any], summary: S) -> Flow[S]:
         # A trigger counts the user's elements, and sessions merge by their own times.
@@ -131,16 +139,27 @@ class BeamEngine(Engine):
 
     def collect(self, flow: Flow[T]) -> Iterator[T]:
         """Through files in `--temp_location`, which workers on other machines need."""
+        if self.ending:
+            self.gather(flow, self.ending)
+            started = self._start()
+            raise NotRun(
+                built(started)
+                if is_dry(self.pipeline)
+                else "the job is handed to the runner, whose workers write the output"
+            )
         shared = self.pipeline.options.view_as(pipeline_options.GoogleCloudOptions).temp_location
         folder = FileSystems.join(shared, uuid.uuid4().hex) if shared else tempfile.mkdtemp()
         # The shuffle fixes each element's name, so a retry replaces its file.
         named = flow.map(lambda element: [(uuid.uuid4().hex, wire.dumps(element))])
         grouped = self.elements(named, tuple[str, bytes]) | self._named("Name", beam.GroupByKey())
         _ = grouped | self._named("Write", beam.Map(_write, folder))
+        if is_dry(self.pipeline):
+            raise NotRun(built(self.pipeline.run()))
         try:
-            logging.getLogger("apache_beam.runners.common").addFilter(_is_not_our_error)
             with input_errors_unwrapped():
-                self.pipeline.run().wait_until_finish()
+                state = self._start().wait_until_finish()
+            if state not in (None, "DONE"):  # a cancelled job raises nothing
+                raise InputError(f"the job ended as {state}, and nothing is written")
             for file in FileSystems.match([FileSystems.join(folder, "*.element")])[0].metadata_list:
                 with FileSystems.open(file.path) as source:
                     yield wire.loads(source.read())
@@ -152,6 +171,11 @@ class BeamEngine(Engine):
         from motherlode.transforms.beam.live import follow
 
         return follow(self.pipeline, plan)
+
+    def _start(self) -> Any:
+        logging.getLogger("apache_beam.runners.common").addFilter(_is_not_our_error)
+        with input_errors_unwrapped():
+            return self.pipeline.run()
 
     def _named(self, operation: str, transform: beam.PTransform) -> Any:
         return f"{operation}{next(self._stages)}" >> transform
@@ -187,6 +211,24 @@ class _Partials(beam.DoFn):
             for part in summary.split(KEY_PARTS):
                 yield WindowedValue(part, window.max_timestamp(), [window])
         self._by_window = {}
+
+
+def is_dry(pipeline: beam.Pipeline) -> bool:
+    """Whether Dataflow's runner will build the job and not submit it. Others ignore the option."""
+    is_asked = pipeline.options.view_as(pipeline_options.TestOptions).dry_run
+    return bool(is_asked) and "Dataflow" in type(pipeline.runner).__name__
+
+
+def built(result: Any) -> str:
+    graph = result.job.proto_pipeline
+    return (
+        f"a dry run built the graph, of {len(graph.components.transforms):,} transforms and "
+        f"{graph.ByteSize():,} bytes, and submitted nothing"
+    )
+
+
+def _count(name: str, amount: int) -> None:
+    beam.metrics.Metrics.counter("motherlode", name).inc(amount)
 
 
 def has_one_pane(elements: beam.PCollection) -> bool:

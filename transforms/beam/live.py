@@ -27,7 +27,8 @@ from motherlode.sketches.windows.windowed import Windowed
 from motherlode.transforms.beam import rows
 from motherlode.transforms.beam.coder import Element, ElementCoder
 from motherlode.transforms.beam.combine import display_data
-from motherlode.transforms.beam.engine import BeamEngine
+from motherlode.transforms.beam.engine import BeamEngine, built, is_dry
+from motherlode.transforms.dataflow import NotRun
 from motherlode.transforms.engines import input_errors_unwrapped
 from motherlode.transforms.live.answer import with_revision
 from motherlode.transforms.live.keeper import Keeper, LivePlan, Parcel
@@ -121,6 +122,8 @@ def follow(pipeline: beam.Pipeline, plan: LivePlan) -> str:
     build(pipeline, plan)
     with input_errors_unwrapped():
         result = pipeline.run()
+        if is_dry(pipeline):
+            raise NotRun(built(result))
         if not is_local:
             return "the job is submitted, and goes on by itself"
         ended = Future[Any]()

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import pyarrow as pa
+from pyspark import TaskContext
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import to_arrow_schema
@@ -30,6 +31,7 @@ from motherlode.transforms.dataflow import (
 from motherlode.transforms.engines import input_errors_unwrapped
 from motherlode.transforms.local import LocalEngine
 from motherlode.transforms.plans.summaries import merged
+from motherlode.transforms.spark.executors import check_executors, on_executors
 from motherlode.transforms.spark.session import job_session
 
 _CARRIER = "part long, side int, element binary"
@@ -53,7 +55,12 @@ class SparkEngine(Engine):
 
     @classmethod
     def for_job(cls, arguments: Sequence[str], workers: int | None, memory: int) -> "SparkEngine":
-        return cls(job_session(arguments, workers), memory)
+        session = job_session(arguments, workers)
+        check_executors(session)  # which waits for the first, so that their cores are counted
+        return cls(session, memory)
+
+    def try_on_workers(self, trial: Callable[[], object]) -> None:
+        on_executors(self.session, trial)
 
     def batches(self, frame: DataFrame) -> Flow[pa.RecordBatch]:
         """A user's DataFrame as a flow. Select the needed columns first."""
@@ -80,11 +87,16 @@ class SparkEngine(Engine):
         return self.session.createDataFrame(pa.Table.from_batches(flow.collect(), arrow), schema)
 
     def spread(self, elements: Sequence[T]) -> Flow[T]:
-        encoded = [wire.dumps(element) for element in elements]
+        encoded = wire.packets(elements, self.workers)
         tasks = max(1, min(len(encoded), max(self.workers, len(encoded) // 8)))
 
         def unpack(batches: Iterator[pa.RecordBatch]) -> Iterator[T]:
-            return (wire.loads(encoded[n]) for batch in batches for n in batch[0].to_pylist())
+            return (
+                each
+                for batch in batches
+                for n in batch[0].to_pylist()
+                for each in wire.unpacked(encoded[n])
+            )
 
         return Flow(self, _Origin(self.session.range(len(encoded), numPartitions=tasks), unpack))
 
@@ -97,19 +109,28 @@ class SparkEngine(Engine):
             partial = summary.empty()
             for batch in batches:
                 partial.update(batch)
-            return _pack((part, 0, piece) for part, piece in partial.split(parts))
+            return _pack((part, _task(), piece) for part, piece in partial.split(parts))
 
+        # They merge in the order of their tasks, so a task that is run again changes no estimate.
         partials = self._run(flow, summarize, _CARRIER)
         if summary.is_divisible:
-            shuffled = partials.repartition(min(self.workers, parts), "part")
+            shuffled = partials.repartition(min(self.workers, parts), "part").sortWithinPartitions(
+                "side"
+            )
             return Flow(self, _Origin(shuffled, lambda some: merged(_unpack(some))))
         if self.workers > _MERGE_FAN_IN:
-            level = partials.repartition(_MERGE_FAN_IN, F.spark_partition_id())
+            level = partials.repartition(
+                _MERGE_FAN_IN, F.spark_partition_id()
+            ).sortWithinPartitions("side")
             partials = level.mapInArrow(
-                lambda some: _pack((0, 0, s) for s in merged(_unpack(some))), _CARRIER
+                lambda some: _pack((0, _task(), s) for s in merged(_unpack(some))), _CARRIER
             )
         return Flow(
-            self, _Origin(partials.repartition(1), lambda some: merged(_unpack(some), summary))
+            self,
+            _Origin(
+                partials.repartition(1).sortWithinPartitions("side"),
+                lambda some: merged(_unpack(some), summary),
+            ),
         )
 
     def regroup(self, flows: Sequence[Flow[Any]], function: Callable[..., Iterable[U]]) -> Flow[U]:
@@ -170,6 +191,10 @@ def conformed(rows: pa.Table, schema: pa.Schema) -> list[pa.RecordBatch]:
         for f in schema
     ]
     return pa.table(filled, schema=schema).to_batches(1 << 16)
+
+
+def _task() -> int:
+    return TaskContext.get().partitionId()
 
 
 def _pack(elements: Iterable[tuple[int, int, Any]]) -> Iterator[pa.RecordBatch]:

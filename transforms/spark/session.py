@@ -3,7 +3,6 @@
 import os
 import re
 import shlex
-import shutil
 import sys
 import tempfile
 import warnings
@@ -16,14 +15,19 @@ from pyspark.sql import SparkSession
 
 from motherlode.sketches.errors import InputError
 
+_STARTED_WITH: list[str] = []
+
 
 def job_session(arguments: Sequence[str], workers: int | None) -> SparkSession:
     """The running session, or a new one from spark-submit's arguments, by default on this machine."""
     warnings.filterwarnings("ignore", message=".*pandas >= 3")  # we pass it Arrow only
     if running := SparkSession.getActiveSession():
-        if arguments:
+        if arguments and list(arguments) != _STARTED_WITH:  # as for the next day of a backfill
             raise InputError("a SparkSession is already running, so Spark's arguments cannot apply")
         return running
+    if arguments and "PYSPARK_GATEWAY_PORT" in os.environ:
+        raise InputError("under spark-submit, give Spark's arguments to it, and not to the job")
+    _STARTED_WITH[:] = arguments
     if "PYSPARK_GATEWAY_PORT" not in os.environ and not SparkContext._gateway:  # no JVM yet
         SparkContext._ensure_initialized(gateway=_start_jvm(arguments, workers))
     return SparkSession.builder.appName("motherlode").getOrCreate()
@@ -31,8 +35,6 @@ def job_session(arguments: Sequence[str], workers: int | None) -> SparkSession:
 
 def _start_jvm(arguments: Sequence[str], workers: int | None) -> object:
     """A job says what went wrong in one line, so the JVM's log shows only with spark.log.level."""
-    if not (os.environ.get("JAVA_HOME") or shutil.which("java")):
-        raise InputError("the spark engine needs Java 17 or later; install it, or set JAVA_HOME")
     given, settings = " ".join(arguments), ["spark.ui.showConsoleProgress=false"]
     if "master" not in given:
         arguments = ["--master", f"local[{workers or '*'}]", *arguments]
