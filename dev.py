@@ -5,6 +5,7 @@ Makes .venv and installs what the task needs, at the versions in constraints.txt
 
 import hashlib
 import os
+import shutil
 import subprocess
 import sys
 import venv
@@ -13,6 +14,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent
 PYTHON = ROOT / ".venv" / ("Scripts" if os.name == "nt" else "bin") / "python"
 DEMO = "frequent sample/flows.csv.gz --item service,src,dst --support 0.001 --exact"
+SEAWEEDFS = "seaweedfs=4.18"
 
 # A task's extras, and the modules it runs. Arguments go to the last.
 TASKS = {
@@ -49,6 +51,16 @@ def install(extras: str) -> None:
         installed.touch()
 
 
+def install_object_store() -> None:
+    """SeaweedFS, which the tests start as their S3. Without it they skip, unless CI is set."""
+    prefix = ROOT / ".venv" / "seaweedfs"
+    installer = next(filter(None, map(shutil.which, ("micromamba", "mamba", "conda"))), None)
+    if installer and not (shutil.which("weed") or (prefix / "bin" / "weed").exists()):
+        print("Installing SeaweedFS into .venv ...", file=sys.stderr)
+        channel = ["--override-channels", "--channel", "conda-forge"]
+        subprocess.call([installer, "create", "-qy", "--prefix", prefix, *channel, SEAWEEDFS])
+
+
 def main() -> None:
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit("Motherlode needs Python 3.11 or later.")
@@ -56,6 +68,8 @@ def main() -> None:
         sys.exit(__doc__)
     extras, (*before, last) = TASKS[sys.argv[1]]
     install(extras)
+    if sys.argv[1] == "test":
+        install_object_store()
     for module in before:
         run(*module.split())
     run(*last.split(), *sys.argv[2:])

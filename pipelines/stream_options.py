@@ -40,16 +40,8 @@ class LiveOptions(StreamOptions):
     # These may differ between runs that share a state.
     incidental: ClassVar[tuple[str, ...]] = (
         *("engine", "engine_arguments", "workers", "memory", "output", "save", "bad_records"),
-        *(
-            "run_record",
-            "follow",
-            "start",
-            "state",
-            "kafka_config",
-            "lateness",
-            "mixed_columns",
-            "date_order",
-        ),
+        *("follow", "start", "state", "kafka_config", "lateness", "mixed_columns", "date_order"),
+        "run_record",
     )
     follow: bool = option(False, "keep reading files that grow, folders, or standard input")
     start: str = option(

@@ -142,11 +142,8 @@ class BeamEngine(Engine):
         if self.ending:
             self.gather(flow, self.ending)
             started = self._start()
-            raise NotRun(
-                built(started)
-                if is_dry(self.pipeline)
-                else "the job is handed to the runner, whose workers write the output"
-            )
+            handed = "the job is handed to the runner, whose workers write the output"
+            raise NotRun(built(started) if is_dry(self.pipeline) else handed)
         shared = self.pipeline.options.view_as(pipeline_options.GoogleCloudOptions).temp_location
         folder = FileSystems.join(shared, uuid.uuid4().hex) if shared else tempfile.mkdtemp()
         # The shuffle fixes each element's name, so a retry replaces its file.
