@@ -12,6 +12,7 @@ from motherlode.transforms.dataflow import Engine
 
 # A worker's error reaches the driver as the text of its traceback.
 _OUR_ERROR = re.compile(r"errors\.InputError: (.*?)(?: \[while running '.*)?$", re.MULTILINE)
+_BUCKET_FOLDER = r"gs://[a-z0-9][-_a-z0-9.]+[a-z0-9]/"
 
 
 def start_engine(
@@ -45,6 +46,9 @@ def check_engine(name: str, arguments: Sequence[str]) -> None:
     if not all(map(_is_installed, modules + ["google.cloud.storage"] * on_dataflow)):
         what, extra = ("Dataflow's runner", "gcp") if on_dataflow else (f"the {name} engine", name)
         raise InputError(f'{what} is not installed; in the checkout: pip install ".[{extra}]"')
+    # Beam would log in to Google and make a bucket, even in a dry run.
+    if on_dataflow and not re.match(_BUCKET_FOLDER, argument(arguments, "temp_location") or ""):
+        raise InputError("Dataflow needs a --temp_location like gs://my-bucket/tmp")
     if name == "spark" and not (os.environ.get("JAVA_HOME") or shutil.which("java")):
         raise InputError("the spark engine needs Java 17 or later; install it, or set JAVA_HOME")
 

@@ -30,7 +30,7 @@ def no_network(monkeypatch):
 
     def refuse(*arguments, **_):
         attempts.append(arguments)
-        raise OSError("no network in this test")
+        pytest.fail("this test may use no network")  # which no retry catches
 
     monkeypatch.setattr(socket.socket, "connect", refuse)
     monkeypatch.setattr(socket, "getaddrinfo", refuse)

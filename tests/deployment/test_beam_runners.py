@@ -8,7 +8,9 @@ import pyarrow.parquet as pq
 import pytest
 
 from motherlode.pipelines import command, run
+from motherlode.sketches import InputError
 from motherlode.transforms import wire
+from motherlode.transforms.engines import check_engine
 from tests.conftest import ROOT
 from tests.deployment.examples import (
     CONFIGS,
@@ -88,8 +90,14 @@ def test_dataflow_is_refused_a_path_on_this_machine(motherlode, bucket, saved, m
         "job.toml", f'job = "frequent"\ninputs = "{bucket.put("a.csv", "text" + chr(10) + "a")}"'
     )
     settings = [f"--set={word}" for word in ["engine=beam", *words]]
-    done = motherlode("run", job, *settings, "--check", "--", "--runner=DataflowRunner")
+    done = motherlode("run", job, *settings, "--check", "--", *DRY_RUN[:1], *DRY_RUN[2:])
     assert "Dataflow's workers cannot see a.csv" in done.refusal
+
+
+@pytest.mark.parametrize("location", ["gs://B/tmp", "gs://bucket", "/tmp", ""])
+def test_dataflow_needs_a_folder_in_a_bucket(location):
+    with pytest.raises(InputError, match="needs a --temp_location"):
+        check_engine("beam", [*DRY_RUN, f"--temp_location={location}"])
 
 
 def test_a_hundred_thousand_files_fit_in_a_graph():
