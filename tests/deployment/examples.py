@@ -12,7 +12,13 @@ from tests.conftest import ROOT
 DATE = "2024-04-19"
 CONFIGS = sorted((ROOT / "configs").rglob("*.toml"))
 DRY_RUN = [  # without every one of these, Beam would call Google
-    *("--runner=DataflowRunner", "--dry_run=True", "--no_auth", "--project=my-project", "--region=europe-west1"),
+    *(
+        "--runner=DataflowRunner",
+        "--dry_run=True",
+        "--no_auth",
+        "--project=my-project",
+        "--region=europe-west1",
+    ),
     *("--temp_location=gs://my-bucket/tmp", "--experiments=disable_logging_submission_environment"),
 ]
 ON_THE_DRIVER = ("merge", "show")  # summaries are small
