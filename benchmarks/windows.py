@@ -196,9 +196,9 @@ def spark_stream() -> None:
     session = spark_session()
     session.conf.set("spark.sql.shuffle.partitions", "2")  # the default of 200 would slow both
     with tempfile.TemporaryDirectory() as folder:
-        whole = pq.read_table(datasets.file(_Timed(), 20_000_000))
+        whole = pq.read_table(datasets.file(_Timed(250_000), 5_000_000))
         for number in range(20):
-            pq.write_table(whole.slice(number * 10**6, 10**6), f"{folder}/{number:02}.parquet")
+            pq.write_table(whole.slice(number * 250_000, 250_000), f"{folder}/{number:02}.parquet")
         stream = (
             session.readStream.schema("ip string, at timestamp")
             .option("maxFilesPerTrigger", 4)
@@ -213,7 +213,7 @@ def spark_stream() -> None:
     expected = _leaders(list(row.values()) for row in theirs.answer.to_pylist() if row["rank"] <= 3)
     check(_our_leaders(ours.answer) == expected, "the leaders agree")
     report(
-        "Spark, a streaming DataFrame, 20M in 20 windows",
+        "Spark, a streaming DataFrame, 5M in 20 windows",
         "windowed `count` and rank",
         ours,
         theirs,

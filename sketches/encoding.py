@@ -3,6 +3,8 @@
 import json
 import struct
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -17,6 +19,10 @@ _PREFIX = struct.Struct("<4sHI")  # magic, version, bytes of the header
 _CHECKSUM = struct.Struct("<I")
 _SIGNED = ("i1", "i2", "i4", "i8")  # stored as narrow as fits, and read as int64
 _LAYOUTS = (*_SIGNED, "u1", "u4", "u8", "f8")
+_DAMAGE = (
+    *(ValueError, TypeError, LookupError, AttributeError, ArithmeticError),
+    *(AssertionError, MemoryError, RecursionError, StopIteration, OSError, pa.ArrowException),
+)
 
 
 def encode(content: dict[str, Any]) -> bytes:
@@ -83,6 +89,17 @@ def _read_part(layout: str, part: memoryview) -> Any:
     batch = pa.ipc.open_stream(bytes(part)).read_next_batch()
     batch.validate(full=True)
     return batch
+
+
+@contextmanager
+def damage_named(what: str) -> Iterator[None]:
+    """Whatever goes wrong in opening stored state is the fault of its bytes."""
+    try:
+        yield
+    except InputError:
+        raise
+    except _DAMAGE as error:
+        raise InputError(f"{what} is damaged: {error}") from error
 
 
 def require(holds: Any, otherwise: str) -> None:

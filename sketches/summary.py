@@ -140,7 +140,7 @@ class Summary(ABC):
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
         """The summary that `to_bytes` stored. `Summary.from_bytes` opens any kind."""
-        try:
+        with encoding.damage_named("the summary"):
             content = encoding.decode(data)
             kind = (
                 getattr(sketches, content["kind"]) if content["kind"] in sketches.__all__ else None
@@ -155,10 +155,6 @@ class Summary(ABC):
                 Covered(str(name), tuple(map(str, marks)), tuple(map(str, starts)))
                 for name, marks, starts in content.get("covers", ())
             )
-        except InputError:
-            raise
-        except _DAMAGE as error:
-            raise InputError(f"the summary is damaged: {error}") from error
         return summary
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -181,12 +177,6 @@ class Summary(ABC):
     @abstractmethod
     def _restore(self, state: dict[str, Any]) -> None:
         """Fill an empty summary from stored state, checking all that kernels rely on."""
-
-
-_DAMAGE = (
-    *(ValueError, TypeError, LookupError, AttributeError, ArithmeticError),
-    *(AssertionError, MemoryError, RecursionError, StopIteration, OSError, pa.ArrowException),
-)
 
 
 def _spelled(value: Any) -> str:

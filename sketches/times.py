@@ -3,6 +3,7 @@
 import datetime
 import functools
 import re
+import time
 from collections.abc import Sequence
 
 import numpy as np
@@ -19,7 +20,8 @@ RECORD_TIME = "__time__"  # the column in which a batch may bring its times, alr
 SECOND, HOUR, DAY = 10**6, 3600 * 10**6, 86400 * 10**6
 EARLIEST, LATEST = -719_162 * DAY, 2_932_897 * DAY  # the years 1 to 9999
 NEVER = -(2**62)  # before any time
-DATE_ORDERS, SERIAL = ("dmy", "mdy"), "serial"
+DATE_ORDERS, SERIAL, SECONDS = ("dmy", "mdy"), "serial", "seconds"
+_COMPACT_DATES = [(19_000_101 * scale, 21_000_101 * scale) for scale in (1, 10**4, 10**6)]
 _SERIAL_1970, _SERIAL_2000, _SERIAL_2050 = 25_569, 36_526, 54_789
 
 _WALL = pa.timestamp("us")
@@ -51,7 +53,7 @@ def parse_times(
     if date_order == SERIAL:
         days, bad = parse_numbers(column, name)
         times = _from_numbers(
-            pc.round(pc.multiply(pc.subtract(days, _SERIAL_1970), 86400.0), 3), None
+            pc.round(pc.multiply(pc.subtract(days, _SERIAL_1970), 86400.0), 3), None, SECONDS
         )
         return Parsed(_in_zone(times.cast(_WALL), zone), bad)
     if pa.types.is_timestamp(kind) and kind.tz:
@@ -63,7 +65,7 @@ def parse_times(
         if times.null_count > column.null_count:
             is_given = pc.not_equal(pc.utf8_trim_whitespace(column), "")
     elif items.family(name, kind).startswith(("integer", "float", "decimal", items.UNKNOWN)):
-        times = _from_numbers(parse_numbers(column, name).numbers, zone)
+        times = _from_numbers(parse_numbers(column, name).numbers, zone, date_order)
     else:
         raise InputError(f'"{name}" holds {items.family(name, kind)} values, not times')
     if times.null_count == column.null_count:
@@ -123,6 +125,11 @@ def _first_numbers(text: pa.Array) -> list[Array]:
     return [buffers.values(part.cast(pa.int64()).fill_null(0)) for part in found.flatten()]
 
 
+def tomorrow() -> int:
+    """A time past which no true record lies, in any zone."""
+    return int(time.time()) * SECOND + DAY
+
+
 def time_zone(name: str) -> str:
     """A zone as Arrow spells it, from a name in any letter case or an offset."""
     import zoneinfo
@@ -144,17 +151,25 @@ def _in_zone(wall: pa.Array, zone: str | None) -> pa.Array:
     return pc.assume_timezone(wall, zone, ambiguous="earliest", nonexistent="latest").cast(INSTANT)
 
 
-def _from_numbers(numbers: pa.Array, zone: str | None) -> pa.Array:
+def _from_numbers(numbers: pa.Array, zone: str | None, date_order: str | None) -> pa.Array:
     least, most = (bound.as_py() for bound in pc.min_max(numbers).values())
     if least is None:
         return pa.nulls(len(numbers), INSTANT)
-    if numbers.type == pa.int64() and any(
-        19_000_101 * scale <= least <= most < 21_000_101 * scale for scale in (1, 10**4, 10**6)
-    ):  # dates like 20240419, if all are
-        dates = _from_spelled(numbers.cast(pa.string()), zone, None)
-        if dates.null_count == numbers.null_count:
-            return dates
     values = buffers.values(numbers.fill_null(0))
+    spans = [
+        span
+        for span in _COMPACT_DATES
+        if date_order != SECONDS and least < span[1] and most >= span[0]
+    ]
+    is_date = np.logical_or.reduce([(values >= low) & (values < high) for low, high in spans])
+    if is_date.any():  # like 20240419, or 20240419203000
+        whole = np.where(is_date, values, 0).astype(np.int64)
+        dates = _from_spelled(pa.array(whole).cast(pa.string()), zone, None)
+        fractions = pa.array(
+            np.where(is_date, (values - whole) * 1000, 0).round().astype(np.int64),
+            pa.duration("ms"),
+        )
+        return pc.if_else(is_date, pc.add(dates, fractions), _from_numbers(numbers, zone, SECONDS))
     if -1e10 < least <= most < 1e11 and (values.dtype == np.int64 or not np.isnan(values).any()):
         micros = values * SECOND if values.dtype == np.int64 else np.rint(values * SECOND)
         is_unfit = None
@@ -178,12 +193,12 @@ def _from_text(text: pa.Array, zone: str | None, date_order: str | None) -> pa.A
             cast = text.cast(kind)
         except pa.ArrowInvalid:
             continue
-        return parse_times(cast, "", zone).numbers
+        return parse_times(cast, "", zone, date_order).numbers
     distinct = pc.utf8_trim_whitespace(text).dictionary_encode()
     times = _from_spelled(distinct.dictionary, zone, date_order)
     if times.null_count:
         numbers = parse_numbers(pc.if_else(times.is_null(), distinct.dictionary, None), "").numbers
-        times = pc.coalesce(times, _from_numbers(numbers, zone))
+        times = pc.coalesce(times, _from_numbers(numbers, zone, date_order))
     return times.take(distinct.indices)
 
 
@@ -209,7 +224,10 @@ def _from_spelled(text: pa.Array, zone: str | None, date_order: str | None) -> p
     written = pc.replace_substring(pc.utf8_ltrim(offset, "+-"), ":", "")
     ahead = np.divmod(_digits(pc.utf8_rpad(written, 4, "0"), 4), 100)
     sign = np.where(buffers.flags(pc.starts_with(offset, "-")), -1, 1)
-    shift = pa.array(sign * (ahead[0] * 60 + ahead[1]) * 60 * SECOND, pa.duration("us"))
+    is_unfit = (ahead[0] > 18) | (ahead[1] > 59)
+    shift = pa.array(
+        sign * (ahead[0] * 60 + ahead[1]) * 60 * SECOND, pa.duration("us"), mask=is_unfit
+    )
     return pc.if_else(
         pc.equal(zoned, ""), _in_zone(wall, zone), pc.subtract(wall, shift).cast(INSTANT)
     )

@@ -26,6 +26,7 @@ from motherlode.sketches.windows.spans import lateness_of
 from motherlode.sketches.windows.timed import Timed
 from motherlode.sketches.windows.windowed import Windowed
 from motherlode.transforms.live.answer import LiveAnswer
+from motherlode.transforms.live.fading import LiveFading
 from motherlode.transforms.live.windows import LiveWindows
 from motherlode.transforms.plans.summaries import merged
 from motherlode.transforms.plans.windows import WindowRows, window_rows
@@ -64,6 +65,20 @@ def over_time(
     )
     if options.save:
         run.claim(options.save)
+        if isinstance(summary, Windowed):
+            summary.check_whole()
+    if (
+        run.stored
+        and source.first.columns
+        and (
+            new := [
+                name for name in blank.reads or () if name not in columns and name not in weights
+            ]
+        )
+    ):
+        run.note(
+            f"the state began without {', '.join(new)}, which only a new --state would take in"
+        )
     if run.is_live:
         return _follow(run, source, summary, describe, wanted)
     first_row = summary.records if is_timed and summary.counts_records else None
@@ -117,6 +132,9 @@ def keep(run: Run, source: Source, summary: Any, time: TimeColumn | None, save: 
 
 def _of_windows(summary: Windowed, found: WindowRows, describe: Describe) -> Answer:
     like, rows = describe(summary.blank), found.rows
+    forgotten = [
+        "earlier windows were written by a live run, and are not kept"
+    ] * summary.has_forgotten
     finding = f"{counted(len(rows), 'row')} in {counted(len(pc.unique(rows[0])), 'window')}"
     if {"estimate", "lower", "upper"} <= set(rows.column_names) and len(rows):
         doubt = pc.max(pc.subtract(rows["upper"], rows["lower"])).as_py()
@@ -130,7 +148,7 @@ def _of_windows(summary: Windowed, found: WindowRows, describe: Describe) -> Ans
         rows,
         found.records,
         finding,
-        omission_notes(found.omissions),
+        omission_notes(found.omissions) + forgotten,
         like.labels + 2,
         like.for_people,
     )
@@ -147,6 +165,8 @@ def _follow(run: Run, source: Source, summary: Any, describe: Describe, wanted: 
             LiveWindows, lateness=lateness_of(options.lateness), keeps_all=bool(options.save)
         )
         layout.labels += 1
+    elif isinstance(summary, Fading) and summary.time:
+        answer_of = LiveFading
     rows = follow(run, source, wanted, summary, answer_of, layout)
     keep(run, source, summary, wanted.time, options.save)
     if not isinstance(summary, Windowed):

@@ -6,7 +6,6 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
-from urllib.parse import unquote
 
 import pyarrow as pa
 
@@ -107,7 +106,7 @@ class Reading:
 
     def file(self, address: str) -> Iterator[Parcel]:
         path = (
-            "/" + unquote(address.removeprefix("file:")).lstrip("/")
+            "/" + address.removeprefix("file:").lstrip("/")
             if address.startswith("file:")
             else address
         )

@@ -6,6 +6,7 @@ import signal
 import stat
 import sys
 import threading
+import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import cached_property
@@ -21,8 +22,10 @@ from motherlode.pipelines.stores import absolute, is_remote
 from motherlode.pipelines.stream_options import LiveOptions
 from motherlode.pipelines.writers.output import is_folder
 from motherlode.sketches.errors import InputError
+from motherlode.sketches.moments.morris import MorrisCounter
 
 _TOPIC = re.compile(r"(kafka|pubsub)://")
+_SAME_SIGNAL = 2.0  # seconds
 
 
 class Continuation(ExitStack):
@@ -39,7 +42,7 @@ class Continuation(ExitStack):
         """`paths` is None for a table in memory."""
         super().__init__()
         self.options, self.paths, self.say = options, paths or [], say
-        self.stop, self.has_sample = Event(), False
+        self.stop, self.has_sample, self._signalled = Event(), False, 0.0
         self.topic = next(filter(_TOPIC.match, self.paths), None)
         self.pipe = next(filter(_is_pipe, self.paths), None)
         self.follows = bool(options.follow or self.topic)
@@ -63,11 +66,17 @@ class Continuation(ExitStack):
             self.state = State(options.state, job, options.identity(), locks)
             self.callback(self.state.close)
         self.kept: dict[str, Any] = self.state.kept if self.state else {}
+        self._started_at = (
+            None  # the positions of a first run that started at the end, and got no further
+        )
+        if "started_at" in self.kept and self.state:
+            self._started_at, self.kept, self.state.summary = self.kept["started_at"], {}, None
         # Once a live run has written rows that add up, later runs must add to them.
         is_draining = self.kept.get("adds_rows")
         is_piped = (
             self.pipe
             and not self.paths[1:]
+            and not (self.pipe == STANDARD_INPUT and stat.S_ISREG(os.fstat(0).st_mode))
             and options.has_windows
             and is_folder(options.output or "/")
         )
@@ -121,6 +130,10 @@ class Continuation(ExitStack):
 
     def sample(self) -> list[File]:
         """A live input's first file or lines. Only a first run waits for them, to learn the columns."""
+        if self.feed and self._skips:
+            self.feed.pass_over()
+            if self.state:  # the columns are not known yet, so any summary stands in
+                self.state.commit(MorrisCounter(), started_at=self.positions())
         if self.feed and not (self.topic and self.kept):
             waits = 0
             while (
@@ -142,6 +155,10 @@ class Continuation(ExitStack):
         """Those of this run's feed, and of any other that the state has read."""
         own = self.feed and self.feed.position()
         return self.kept.get("positions", {}) | ({self._feed_name(): own} if own else {})
+
+    @property
+    def _skips(self) -> bool:
+        return self.options.start == "end" and not self.kept and self._started_at is None
 
     def _check_for_cluster(self) -> None:
         options = self.options
@@ -167,8 +184,11 @@ class Continuation(ExitStack):
         return f"topic {self.topic.rpartition('/')[2]}" if self.topic else "files"
 
     def _open_feed(self) -> Feed | None:
-        options, position = self.options, self.kept.get("positions", {}).get(self._feed_name())
-        skips = options.start == "end" and not self.kept
+        options, position = (
+            self.options,
+            self.kept.get("positions", self._started_at or {}).get(self._feed_name()),
+        )
+        skips = self._skips
         feed: Feed
         if self.topic and self.topic.startswith("pubsub"):
             raise InputError("Pub/Sub is read by --engine beam")
@@ -203,8 +223,9 @@ class Continuation(ExitStack):
         return feed
 
     def _on_signal(self, number: int, _: Any) -> None:
-        """A second signal ends the run at once. The state on disk is whole either way."""
-        if self.stop.is_set():
+        """A later signal ends the run at once; `timeout` sends two together. The state stays whole."""
+        self._signalled = self._signalled or time.monotonic()
+        if time.monotonic() > self._signalled + _SAME_SIGNAL:
             sys.exit(128 + number)
         self.stop.set()
 

@@ -72,6 +72,9 @@ class Feed(ABC):
         self.behind: Collection[str] = ()
         self.is_over = False
 
+    def pass_over(self) -> None:  # noqa: B027
+        """Move the position past what a start at the end leaves out."""
+
     @abstractmethod
     def sample(self) -> File | None:
         """Enough to show the columns, once there is that much."""

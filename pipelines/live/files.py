@@ -15,9 +15,11 @@ from motherlode.pipelines.live.feed import Arrival, Feed, Nothing, Stretch
 from motherlode.pipelines.live.rotation import Ledger, Seen, beside
 from motherlode.pipelines.live.tail import STALLED_AFTER, Cursor, Tail, stamp, stretch_of
 from motherlode.pipelines.readers.files import File, expand
+from motherlode.pipelines.readers.formats import BY_SUFFIX
 from motherlode.pipelines.readers.layout import Block, Layout, Place
 from motherlode.pipelines.readers.source import Split
 from motherlode.pipelines.readers.text import Cut, TextLayout
+from motherlode.sketches.encoding import damage_named
 from motherlode.sketches.errors import InputError
 
 _MOST_HELD = 64
@@ -46,10 +48,17 @@ class FileFeed(Feed):
         for path in self._paths:
             if not (os.path.exists(path) or position or glob.has_magic(path)):
                 raise InputError(f"no file matches {path}")
-        self._ledger = Ledger((Cursor(*fields) for fields in position or ()), is_live, say)
+        with damage_named("the state"):
+            self._ledger = Ledger((Cursor(*fields) for fields in position or ()), is_live, say)
         self._passed = {path: seen.status for path, seen in self._look().items()} if skips else {}
         self._refused = dict[str, Any]()  # each file's stamp when it was
         self._looking = 0.0  # how long that last took
+
+    def pass_over(self) -> None:
+        for tail, seen in self._due():
+            with suppress(InputError):  # it is told of when its turn comes
+                if tail.cursor.path in self._passed:
+                    list(self._read(tail, seen))
 
     def sample(self) -> File | None:
         for seen in self._look().values():
@@ -65,9 +74,10 @@ class FileFeed(Feed):
 
     def arrivals(self) -> Iterator[Arrival]:
         due = self._due()
+        young = [tail.cursor.origin for tail, seen in due if self._must_rest(seen)][:_LOOK_AHEAD]
         names = [tail.cursor.origin for tail, _ in due]
         for number, (tail, seen) in enumerate(due):
-            others = names[number + 1 : number + 1 + _LOOK_AHEAD]
+            others = names[number + 1 : number + 1 + _LOOK_AHEAD] + young
             self.behind = [names[number], *others]
             try:
                 for layout, cut in self._read(tail, seen):
@@ -79,7 +89,7 @@ class FileFeed(Feed):
                     yield Arrival(names[number], whole, others)
             except InputError as error:
                 self._refuse(tail, seen, error)
-        self.behind, self.is_over = (), not self._is_live
+        self.behind, self.is_over = young, not self._is_live
         self._release_the_quiet()
 
     def splits(self, size: int) -> list[Split]:
@@ -113,16 +123,14 @@ class FileFeed(Feed):
         return [
             f"{tail.name}, line {tail.cursor.line}, may be half written, and is not counted yet"
             for tail in loose
-        ]
+        ] + [f"{path} could not be read" for path in self._refused]
 
     def wait(self) -> None:
         """Looking at a large folder takes a while, so it is done less often."""
         time.sleep(min(max(0.2, 100 * self._looking), 5))
 
     def position(self) -> Any:
-        return [
-            dataclasses.astuple(tail.cursor) for tail in self._ledger.tails if tail.cursor.offset
-        ]
+        return [dataclasses.astuple(tail.cursor) for tail in self._ledger.tails]
 
     def close(self) -> None:
         for tail in self._ledger.tails:
@@ -165,15 +173,20 @@ class FileFeed(Feed):
         self._looking = 0 if due else time.process_time() - started
         return due
 
+    def _must_rest(self, seen: Seen | None) -> bool:
+        """Whether a file may be a table, an archive or a copy that is not whole yet."""
+        if not (seen and self._is_live and _age(seen.status) < _SETTLING):
+            return False
+        is_table = BY_SUFFIX.get(seen.file.suffix) in ("parquet", "arrow")
+        return bool(
+            is_table or seen.file.compression or re.search(r"\.\w+[.-]\d+$", seen.file.path)
+        )
+
     def _read(self, tail: Tail, seen: Seen | None) -> Iterator[tuple[Layout, Cut | None]]:
         """A text's new records, or another format's whole file."""
         cursor, passed = tail.cursor, self._passed.pop(tail.cursor.path, None)
         is_young = self._is_live and seen and not passed and _age(seen.status) < _SETTLING
-        if (
-            seen
-            and is_young
-            and (seen.file.compression or re.search(r"\.\w+[.-]\d+$", seen.file.path))
-        ):
+        if not passed and self._must_rest(seen):
             return
         if seen and not cursor.offset and self._ledger.is_copy(seen, self.hints):
             return
@@ -187,6 +200,7 @@ class FileFeed(Feed):
         layout = tail.open(file, self.hints, is_settled) if cursor.is_text else None
         if layout:
             self.check(layout)
+            self._refused.pop(cursor.path, None)
         if isinstance(layout, TextLayout):
             cuts = tail.cuts(file, status, self.hints, self.say)
             yield from ((layout, cut) for cut in cuts if not passed)

@@ -12,6 +12,7 @@ from typing import Any
 from motherlode.pipelines.live.feed import Arrival, Feed
 from motherlode.pipelines.live.messages import Messages
 from motherlode.pipelines.readers.files import File
+from motherlode.pipelines.readers.formats import open_layout
 from motherlode.sketches.errors import InputError
 
 _TIMEOUT = 15  # seconds
@@ -94,7 +95,9 @@ class KafkaFeed(Feed):
     def sample(self) -> File | None:
         self._fetch(0.2)
         values = [each.value() for each in self._fetched[:1000] if not each.error()]
-        return Messages.sample(self._address, values, self.hints) if any(values) else None
+        sample = Messages.sample(self._address, values, self.hints) if any(values) else None
+        is_all_bad = sample and not any(open_layout(sample, self.hints).columns)
+        return None if is_all_bad and len(values) < 1000 else sample
 
     def arrivals(self) -> Iterator[Arrival]:
         if time.monotonic() - self._looked > _LOOK_EVERY:

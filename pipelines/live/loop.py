@@ -29,6 +29,7 @@ from motherlode.pipelines.readers.source import Source, Split
 from motherlode.pipelines.readers.text import TextLayout
 from motherlode.pipelines.run import Run, Wanted
 from motherlode.pipelines.writers.output import write_output
+from motherlode.sketches.encoding import damage_named
 from motherlode.sketches.errors import InputError
 from motherlode.sketches.ordered import joined_rows, one_batch
 from motherlode.transforms.dataflow import Step
@@ -81,7 +82,8 @@ class Loop:
             closing(SetAside(going.set_aside_path, going.kept.get("aside"), run.say))
         )
         if "live" in going.kept:
-            answer.restore(going.kept["live"])
+            with damage_named("the state"):
+                answer.restore(going.kept["live"])
         self._unread: Iterator[Arrival] | None = None
         self._returned: list[pa.Table] = []  # for a caller in Python who gave no output
         self.records = self.rows = 0

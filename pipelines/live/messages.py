@@ -8,7 +8,7 @@ import numpy as np
 from motherlode.pipelines.live.feed import Sample, Stretch
 from motherlode.pipelines.readers import spans
 from motherlode.pipelines.readers.access_log import FIRST_LINE
-from motherlode.pipelines.readers.delimited import LINE_COLUMN
+from motherlode.pipelines.readers.delimited import LINE_COLUMN, Csv
 from motherlode.pipelines.readers.formats import open_layout
 from motherlode.pipelines.readers.layout import Block, Decoded, Hints, Place
 from motherlode.pipelines.readers.text import Cut, TextLayout
@@ -16,6 +16,7 @@ from motherlode.sketches.errors import InputError
 from motherlode.sketches.kernel import Array
 
 _INDENTED_JSON = re.compile(rb"\s*\{\s*[\r\n]")
+_BREAK = b'"(unclosed)'
 _SECOND_LINE = Place("line", 2)  # so that nothing is taken for a header
 
 
@@ -48,9 +49,8 @@ class Messages:
             hints.format or hints.names or FIRST_LINE.search(text[:4096].decode(errors="replace"))
         )
         if hints.format == "jsonl" or (is_open and set(hints.wanted) - {LINE_COLUMN}):
-            return Sample.of(
-                name, b'{"": 0}\n' + text + b"\n"
-            )  # so it is JSON, were all the rest bad
+            # The first line makes it JSON, were all the rest bad.
+            return Sample.of(name, b'{"": 0}\n' + text + b"\n")
         return Sample.of(name, text + b"\n") if text else None
 
     @staticmethod
@@ -73,6 +73,8 @@ class Messages:
         self, name: str, values: Sequence[bytes | None], unit: str, number_of: Callable[[int], int]
     ) -> Stretch:
         """A bad record's place is the `number_of` its message, given that one's place here."""
+        if isinstance(self.layout, Csv):
+            values = _with_quotes_ended(values, chr(self.layout.dialect.delimiter))
         text, ends = self.joined(values)
 
         def describe(decoded: Decoded, rows: Array) -> Iterator[tuple[Place, str]]:
@@ -85,7 +87,7 @@ class Messages:
                             line if ends is None else int(np.searchsorted(ends, line, "right"))
                         ),
                     ),
-                    record,
+                    record.removesuffix(_BREAK.decode()),
                 )
 
         def blocks(columns: Sequence[str]) -> Iterator[Block]:
@@ -97,3 +99,14 @@ class Messages:
             yield Block(decode, len(text))
 
         return Stretch(self.layout, blocks, Sample.of(name))
+
+
+def _with_quotes_ended(values: Sequence[bytes | None], delimiter: str) -> Sequence[bytes | None]:
+    """A quote that a message leaves open makes it a bad record, rather than run into the next."""
+    if b'"' not in b"".join(filter(None, values)):
+        return values
+    sign = re.escape(delimiter)
+    is_open = re.compile(
+        f'(?:(?:"(?:[^"]|"")*+"|(?!")[^{sign}]*+){sign})*+"(?:[^"]|"")*+'.encode()
+    ).fullmatch
+    return [value + _BREAK if value and is_open(value) else value for value in values]

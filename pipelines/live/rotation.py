@@ -52,6 +52,16 @@ class Ledger:
         free, by_inode = dict(files), {seen.status.st_ino: seen for seen in files.values()}
         self._files = files
         owners, lost, strayed = dict[str, Tail](), [], []
+        read_until = defaultdict[str, int](
+            int
+        )  # by origin: when what was last seen of it had changed
+        for cursor in (tail.cursor for tail in self.tails if tail.cursor.seen):
+            read_until[cursor.origin] = max(read_until[cursor.origin], cursor.seen[2])
+        # One that has read nothing would match any file, so it takes only what the others leave.
+        blank = [tail for tail in self.tails if not tail.cursor.offset and tail.descriptor is None]
+        self.tails = [
+            tail for tail in self.tails if tail.cursor.offset or tail.descriptor is not None
+        ]
         for tail in self.tails:
             seen = files.get(tail.cursor.path)
             seen = (
@@ -71,7 +81,7 @@ class Ledger:
                 lost.append(tail)
                 if seen:  # emptied in place
                     tail.release()
-        kin = defaultdict(list)
+        kin, emptied = defaultdict(list), {tail.cursor.path: tail for tail in lost}
         for seen in free.values() if lost else ():
             kin[_stem(seen.file.path)].append(seen)
         for tail in lost:
@@ -89,11 +99,16 @@ class Ledger:
             tail.cursor.path = (
                 "" if tail.cursor.path in files or tail.is_linked() else tail.cursor.path
             )
-        for path, tail in list(owners.items()):
-            if path != tail.cursor.path and not files[path].is_input:
-                owners |= self._rotated_since(tail, free)
+        for tail in (tail for tail in blank if tail.cursor.path in free):
+            self.tails.append(tail)
+            owners[free.pop(tail.cursor.path).file.path] = tail
+        for path, tail in owners.items():
             tail.move_to(files[path].file, files[path].status)
-        owners |= {path: self._new_tail(seen) for path, seen in free.items() if seen.is_input}
+        for path, seen in free.items():
+            origin = path if seen.is_input else _ROTATED.sub("", path)
+            # A file beside the inputs may have been filled and rotated away unseen.
+            if seen.is_input or 0 < read_until[origin] < seen.status.st_mtime_ns:
+                owners[path] = self._new_tail(seen, origin, emptied.get(path))
         self._is_resuming = False
         beside = sorted(
             (seen for seen in files.values() if not seen.is_input),
@@ -124,17 +139,15 @@ class Ledger:
         return False
 
     def forget(self) -> None:
-        """Drop the tails that have read nothing, and those of files that are long gone."""
+        """Drop the tails of files that are long gone."""
         now = time.time()
         self.tails = [
-            tail
-            for tail in self.tails
-            if (tail.cursor.offset or tail.descriptor is not None)
-            and now - (tail.cursor.lost_at or now) < _REMEMBERED
+            tail for tail in self.tails if now - (tail.cursor.lost_at or now) < _REMEMBERED
         ]
 
-    def _new_tail(self, seen: Seen, origin: str = "") -> Tail:
-        self.tails.append(tail := Tail(Cursor(origin or seen.file.path, seen.file.path)))
+    def _new_tail(self, seen: Seen, origin: str, before: Tail | None) -> Tail:
+        self.tails.append(tail := Tail(Cursor(origin, seen.file.path)))
+        tail.header = before.header if before else []
         tail.move_to(seen.file, seen.status)
         return tail
 
@@ -199,22 +212,6 @@ class Ledger:
                 )
             cursor.path = ""
         tail.inode, cursor.lost_at = None, cursor.lost_at or time.time()
-
-    def _rotated_since(self, tail: Tail, free: dict[str, Seen]) -> dict[str, Tail]:
-        """Files that came and were rotated away, unseen, after this one."""
-        cursor = tail.cursor
-        missed = [
-            seen
-            for path, seen in free.items()
-            if not seen.is_input
-            and _ROTATED.sub("", path) == cursor.origin
-            and cursor.seen
-            and seen.status.st_mtime_ns > cursor.seen[2]
-        ]
-        return {
-            free.pop(seen.file.path).file.path: self._new_tail(seen, cursor.origin)
-            for seen in missed
-        }
 
 
 def beside(paths: Iterable[str]) -> list[str]:

@@ -15,6 +15,7 @@ from motherlode.sketches.errors import InputError
 from motherlode.sketches.summary import Summary
 
 STATE_FILE = "state.summary"
+_KEPT: dict[str, type] = {"positions": dict, "parts": int, "unsure": list}
 
 
 class FolderLock:
@@ -105,9 +106,14 @@ class State:
         except (InputError, OSError, KeyError) as error:
             reason = "it is a summary, but no state" if isinstance(error, KeyError) else error
             raise InputError(f"cannot open {self.path}: {reason}") from error
-        ours, theirs = (
-            {"job": each["job"], **each["options"]} for each in (self._identity, identity)
-        )
+        with encoding.damage_named(self.path):
+            ours, theirs = (
+                {"job": each["job"], **each["options"]} for each in (self._identity, identity)
+            )
+            encoding.require(
+                all(isinstance(self.kept.get(name, kind()), kind) for name, kind in _KEPT.items()),
+                "a value has the wrong type",
+            )
         for name in ours | theirs:
             if ours.get(name) != theirs.get(name):
                 before, now = (_spelled(name, each.get(name)) for each in (theirs, ours))

@@ -4,18 +4,20 @@ import enum
 import os
 import re
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from isal import isal_zlib
 
 from motherlode.pipelines.live.feed import Stretch
+from motherlode.pipelines.readers.delimited import Csv
 from motherlode.pipelines.readers.files import File
 from motherlode.pipelines.readers.formats import open_layout
-from motherlode.pipelines.readers.layout import Hints, Layout, Place
+from motherlode.pipelines.readers.layout import Hints, Layout, Place, loosely
 from motherlode.pipelines.readers.stream import DamagedStream, TextStream
 from motherlode.pipelines.readers.text import Cut, Ending, TextLayout
+from motherlode.sketches.errors import InputError
 
 RECORD = rb"(?m)^[^#\r\n].*[\r\n]"  # a whole line that is no comment
 STALLED_AFTER = 10.0  # seconds, after which a writer is no longer in the middle of a record
@@ -47,6 +49,7 @@ class Cursor:
     has_grown: bool = False
     is_cut: bool = False  # its last line was taken without a line end
     lost_at: float = 0  # since when no file holds what was read
+    header: Sequence[str] = ()  # the separator and columns of a CSV file that was emptied of them
 
     def likeness(self, file: File, hints: Hints, is_thorough: bool = False) -> Likeness:
         if self._checksum(file, hints, 0, min(self.offset, _EDGE)) != self.first:
@@ -98,6 +101,7 @@ class Tail:
         self.descriptor: int | None = None
         self.layout: Layout | None = None
         self.has_loose_end = True  # bytes past the last record read, which time may yet settle
+        self.header = cursor.header  # its own, or else that of the file that it follows
         self.was_read = False  # by this run
         self.compared = dict[tuple[int, ...], Likeness]()  # files, by their stamps
 
@@ -132,7 +136,11 @@ class Tail:
         ):
             head = TextStream(file, hints.encoding).head()
             is_ready = is_settled or re.search(RECORD, head) or len(head) >= 1 << 16
-            self.layout = open_layout(file, hints) if is_ready else None
+            if head.startswith(bytes(16)):
+                raise InputError(
+                    f"{file.name} starts with a hole, as when its writer does not append (use >>)"
+                )
+            self.layout = self._layout(file, hints) if is_ready else None
         return self.layout if self.layout and self.layout.columns else None
 
     def cuts(
@@ -165,6 +173,17 @@ class Tail:
                 cursor.advance(rest[0].block[: rest[0].end].data, rest[0].lines)
                 cursor.is_cut, self.has_loose_end = True, False
                 yield rest[0]
+
+    def _layout(self, file: File, hints: Hints) -> Layout:
+        """A writer does not know that its file was emptied, so it goes on without the header."""
+        layout = open_layout(file, hints)
+        named = set(map(loosely, layout.columns)) & set(map(loosely, self.header[1:]))
+        if self.cursor.header or (self.header and layout.columns and not named):
+            delimiter, *names = self.cursor.header = self.header
+            return open_layout(file, replace(hints, delimiter=delimiter, names=tuple(names)))
+        if isinstance(layout, Csv) and layout.data_start:
+            self.header = [chr(layout.dialect.delimiter), *layout.columns]
+        return layout
 
     def _from_cursor(
         self, layout: TextLayout, file: File, hints: Hints, ending: Ending

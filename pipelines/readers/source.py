@@ -80,7 +80,7 @@ class Source:
                 continue
             if not self._occurs(name):
                 others = " or the other inputs" if len(self.files) > 1 else ""
-                advice = suggestion(name, self.first.columns, "fields")
+                advice = suggestion(name, list(filter(None, self.first.columns)), "fields")
                 raise InputError(f'no field "{name}" in {self.first.file.name}{others}; {advice}')
             self._late_fields.add(name)
         return pa.schema(

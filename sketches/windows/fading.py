@@ -16,12 +16,12 @@ from motherlode.sketches.encoding import checked, require
 from motherlode.sketches.kernel import Array
 from motherlode.sketches.ordered import joined_rows, one_batch
 from motherlode.sketches.summary import Summary
-from motherlode.sketches.times import DAY, NEVER
+from motherlode.sketches.times import DAY, NEVER, tomorrow
 from motherlode.sketches.windows.grid import span
 from motherlode.sketches.windows.spans import Length
 from motherlode.sketches.windows.timed import Timed
 
-MOST_STRAYS = 16
+MOST_STRAYS, MOST_FUTURE = 16, 10_000
 
 
 class Fading(Timed):
@@ -92,12 +92,12 @@ class Fading(Timed):
         return coarser
 
     def _are_strays(self) -> Array:
-        """Those past the first wide gap that has ten times as many records before it as after."""
+        """Those past the first wide gap that has ten times as many records before it as after; or
+        as many, if they are dated in the future."""
         times = np.sort(self._held_times)
-        after = np.arange(len(times), 0, -1)
-        is_past_gap = (np.diff(times, prepend=self._now) > self._gap) & (
-            11 * after <= self._records
-        )
+        after, is_future = np.arange(len(times), 0, -1), times > tomorrow()
+        outweighed = np.where(is_future, 2 * after, 11 * (after - is_future.sum())) <= self._records
+        is_past_gap = (np.diff(times, prepend=self._now) > self._gap) & outweighed
         return self._held_times >= times[is_past_gap].min(initial=2**62)
 
     def _add(self, batch: pa.RecordBatch, times: Array) -> None:
@@ -108,8 +108,11 @@ class Fading(Timed):
         """Hold the records that may still turn out to be strays, and weigh the others."""
         every = np.append(self._held_times, times) if len(self._held_times) else times
         bar = self._now + self._gap
-        if every.max(initial=bar) > bar and len(every) > MOST_STRAYS:
-            bar = max(bar, np.partition(every, -MOST_STRAYS - 1)[-MOST_STRAYS - 1] + self._gap)
+        if every.max(initial=bar) > bar:
+            past = every[every <= tomorrow()]
+            usual = past if len(every) - len(past) <= MOST_FUTURE else every
+            if len(usual) > MOST_STRAYS:
+                bar = max(bar, np.partition(usual, -MOST_STRAYS - 1)[-MOST_STRAYS - 1] + self._gap)
         if every.max(initial=bar) <= bar and not len(self._held_times):
             self._weigh(batch, times)
             return

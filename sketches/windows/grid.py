@@ -64,11 +64,13 @@ class Grid:
 
     def panes(self, times: Array) -> Array:
         """Of microseconds since 1970, or of record numbers."""
-        if not self._is_even:
-            times = self._on_the_wall(times)
+        wall = times if self._is_even else self._on_the_wall(times)
         if self._has_months:
-            times = times.view("M8[us]").astype("M8[M]").view(np.int64)
-        return (times - self._origin) // self._size
+            return wall.view("M8[us]").astype("M8[M]").view(np.int64) // self._size
+        panes = (wall - self._origin) // self._size
+        if not self._is_even and self._size % HOUR:  # an edge may lie in an hour that is repeated
+            panes += times >= self.starts(panes + 1)
+        return panes
 
     def starts(self, panes: Array) -> Array:
         times = np.asarray(panes, np.int64) * self._size + self._origin

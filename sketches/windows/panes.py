@@ -79,6 +79,7 @@ class Panes:
         for pane, summary in other._own.items():
             self._own_of(int(moved(np.array([pane]))[0]) if moved else pane)._merge(summary)
         self._tally += other._tally
+        self.first = max(self.first, other.first)
 
     def only(self, is_kept: Any, with_tally: bool) -> "Panes":
         """The panes that a test of their numbers picks. They share their own summaries with these."""
@@ -94,7 +95,9 @@ class Panes:
 
     def forget_before(self, first: int) -> None:
         """Shared panes go once they are a quarter, since that costs as much as all are large."""
-        self.first = first = max(first, self.first)
+        if not (self.numbers < first).any():
+            return
+        self.first = first
         self._own = {pane: summary for pane, summary in self._own.items() if pane >= first}
         shared = labels(self._shared)
         if 4 * np.count_nonzero(shared < first) > len(shared):

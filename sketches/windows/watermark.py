@@ -5,7 +5,6 @@ stream's is that of the slowest source with records still unread. A leap needs w
 a record with a wrong date does not make all that follows late.
 """
 
-import time
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
@@ -13,9 +12,10 @@ import numpy as np
 
 from motherlode.sketches import buffers
 from motherlode.sketches.kernel import Array, kernel
-from motherlode.sketches.times import DAY, HOUR, NEVER, SECOND
+from motherlode.sketches.times import DAY, HOUR, NEVER, tomorrow
 
 WITNESSES = 16  # records in a row, for a leap of over a day; a shorter one needs two
+_FALSE_START = 30 * DAY
 _CLOCK, _VOTES, _LEAST = range(3)
 
 
@@ -30,7 +30,13 @@ class Watermark:
         self.lateness, self.now = lateness, NEVER  # microseconds
         self.strays = 0  # records that leapt over a day and were not followed
         self._clocks = dict[str, int]()  # of the sources that are ahead of `now`
+        self._seen = 0  # records, up to the witnesses
         self._votes, self._least = 0, NEVER  # for a leap: records in a row, and their earliest
+
+    @property
+    def is_settled(self) -> bool:
+        """Until then the clock may go back, since the first records may be the misdated ones."""
+        return self._seen >= WITNESSES
 
     @property
     def proposed(self) -> int:
@@ -39,11 +45,13 @@ class Watermark:
 
     def judge(self, times: Array, source: str, behind: Collection[str]) -> Judged:
         """Follow a source's next records, while others are still `behind`."""
+        if not self.is_settled and len(first := times[: WITNESSES - self._seen]):
+            self._seen += len(first)
+            if first.min() < max(self._clock(source), self.proposed, first.max()) - _FALSE_START:
+                self.now, self._clocks, self._votes = int(first.min()), {}, 0
         state = np.array([self._clock(source), self._votes, self._least])
         cap = min((self._clock(other) for other in behind if other != source), default=-NEVER)
-        limits = np.array(
-            [max(self.lateness // 2, HOUR), int(time.time()) * SECOND + DAY, self.lateness, cap]
-        )
+        limits = np.array([max(self.lateness // 2, HOUR), tomorrow(), self.lateness, cap])
         rows, clocks = (buffers.scratch(len(times), np.int64) for _ in range(2))
         count, strays = _follow(buffers.frozen(times), state, limits, rows, clocks)
         self._clocks[source], self._votes, self._least = state.tolist()
@@ -63,11 +71,11 @@ class Watermark:
         self._clocks = {name: clock for name, clock in self._clocks.items() if clock > self.now}
 
     def to_state(self) -> list[Any]:
-        return [self.now, self._votes, self._least, sorted(self._clocks.items())]
+        return [self.now, self._votes, self._least, self._seen, sorted(self._clocks.items())]
 
     def restore(self, state: list[Any]) -> None:
-        self.now, self._votes, self._least = map(int, state[:3])
-        self._clocks = {str(name): int(clock) for name, clock in state[3]}
+        self.now, self._votes, self._least, self._seen = (int(np.int64(each)) for each in state[:4])
+        self._clocks = {str(name): int(clock) for name, clock in state[4]}
 
     def _clock(self, source: str) -> int:
         return max(self._clocks.get(source, NEVER), self.now)

@@ -15,7 +15,7 @@ from motherlode.sketches.kernel import Array
 from motherlode.sketches.ordered import joined_rows
 from motherlode.sketches.per_key import PerKey
 from motherlode.sketches.summary import Summary
-from motherlode.sketches.times import EARLIEST, LATEST
+from motherlode.sketches.times import EARLIEST, LATEST, NEVER
 from motherlode.sketches.windows.grid import Grid
 from motherlode.sketches.windows.panes import Panes, after_window, labels, move_groups, sums
 from motherlode.sketches.windows.spans import Length
@@ -88,6 +88,17 @@ class Windowed(Timed):
     def rough_bytes(self) -> int:
         return self.panes.rough_bytes
 
+    @property
+    def has_forgotten(self) -> bool:
+        return self.panes.first > NEVER
+
+    def check_whole(self) -> None:
+        if self.has_forgotten:
+            raise InputError(
+                "this is a live run's state, which has forgotten its earlier windows; "
+                "a run keeps them all if it has --save from its start"
+            )
+
     def windows(self) -> Array:
         """Those that hold a record, ascending, each by its first pane."""
         panes = self.panes.numbers
@@ -135,6 +146,7 @@ class Windowed(Timed):
         self, window: Length, slide: Length | None = None, timezone: str | None = None
     ) -> Self:
         """The same records in longer windows, whose edges must not cut a pane."""
+        self.check_whole()
         zone = timezone or self.parameters["timezone"]
         coarser = type(self)(
             **{**self.parameters, "window": window, "slide": slide, "timezone": zone}
@@ -153,6 +165,7 @@ class Windowed(Timed):
 
     def whole(self) -> Summary:
         """All the records in one summary of the wrapped kind."""
+        self.check_whole()
         whole = self.panes.gathered(self.panes.numbers, is_whole=True).rolled_up(self.by)
         whole.covers = self.covers
         return whole
@@ -187,6 +200,9 @@ class Windowed(Timed):
         self.panes.add(batch, times, self.grid)
 
     def _merge(self, other: Self) -> None:
+        other.check_whole()
+        if (other.panes.numbers < self.panes.first).any():
+            self.check_whole()
         self.panes.merge(other.panes)
 
     def _state(self) -> dict[str, Any]:

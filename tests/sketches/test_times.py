@@ -73,6 +73,17 @@ def test_typed_columns_give_it_too(value):
     assert times([value, None]) == [EVENING, None]
 
 
+def test_a_compact_date_does_not_depend_on_its_neighbours():
+    found = times(["20240419203000", "20240431", "0", "20240419203000.5"])
+    assert found == [
+        EVENING,
+        None,
+        dt.datetime(1970, 1, 1, tzinfo=dt.UTC),
+        EVENING + dt.timedelta(seconds=0.5),
+    ]
+    assert times([20240431], date_order="seconds")[0].year == 1970
+
+
 def test_fractions_and_midnight_survive():
     assert times([f"{SECONDS}.000001", "19/Apr/2024:20:30:00.25"]) == [
         EVENING + dt.timedelta(microseconds=micros) for micros in (1, 250_000)
@@ -105,6 +116,8 @@ def test_only_a_time_without_an_offset_is_in_the_given_zone(local):
         ("Apr 19 20:30:00", "lacks its year"),
         ("2024-02-30", "no time"),
         ("2024-04-19 25:00", "no time"),
+        ("20240431", "no time"),
+        ("2024-04-19 20:30+99:99", "no time"),
         ("nan", "no time"),
         ("1e30", "no time"),
     ],

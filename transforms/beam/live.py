@@ -76,9 +76,7 @@ class Results(beam.PTransform):
             )
         if isinstance(elements.windowing.windowfn, beam.window.SlidingWindows):
             raise InputError("sliding windows repeat each record; give the summary a slide instead")
-        outcomes = elements | Keep(
-            keeper, lambda some, _: keeper.pack(rows.to_batches(some, summary.reads))
-        )
+        outcomes = elements | Keep(keeper, lambda some, _: keeper.pack(_batches(some, summary)))
         found = outcomes | "Rows" >> beam.FlatMap(
             _rows, isinstance(summary, Windowed)
         ).with_output_types(dict[str, Any])
@@ -258,6 +256,17 @@ class _Step(beam.DoFn):
         beam.metrics.Metrics.counter("motherlode", "late_records").inc(outcome.late)
         beam.metrics.Metrics.counter("motherlode", "bad_records").inc(outcome.unreadable)
         yield outcome
+
+
+def _batches(elements: list[Any], summary: Timed) -> list[Any]:
+    """Among numbers, one time that is text must cost only its own row."""
+    try:
+        return list(rows.to_batches(elements, summary.reads))
+    except InputError:
+        if not isinstance(elements[0], dict):
+            raise
+    spelled = [row | {summary.time: str(row.get(summary.time, ""))} for row in elements]
+    return list(rows.to_batches(spelled, summary.reads))
 
 
 def _rows(outcome: Any, has_revisions: bool) -> list[dict[str, Any]]:

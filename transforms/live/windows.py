@@ -73,7 +73,7 @@ class LiveWindows(LiveAnswer):
         rows = self._revised(np.array(windows, np.int64)) if windows else None
         if grid.counts_records:
             self._expire(grid.pane(self.summary.records))
-        elif watermark.now > NEVER:
+        elif watermark.now > NEVER and watermark.is_settled:
             self._expire(grid.pane(watermark.now - watermark.lateness))
         return rows or None
 

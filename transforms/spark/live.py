@@ -2,9 +2,10 @@
 
 import datetime
 import itertools
+import logging
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from functools import partial, reduce
 from typing import Any
 
@@ -106,7 +107,7 @@ def follow(session: SparkSession, plan: LivePlan) -> str:
     is_topic = topic.startswith("kafka://")
     source = topic_frame(session, plan) if is_topic else _files_frame(session, plan)
     outcomes = _kept(source, from_topic if is_topic else from_files, plan.keeper)
-    with ExitStack() as ends, input_errors_unwrapped():
+    with _unless_stopped(plan), ExitStack() as ends, input_errors_unwrapped():
         checkpoint = plan.checkpoint or ends.enter_context(tempfile.TemporaryDirectory())
         partitions = "spark.sql.shuffle.partitions"  # each costs a task and a state file a step
         ends.callback(session.conf.set, partitions, session.conf.get(partitions))
@@ -118,6 +119,19 @@ def follow(session: SparkSession, plan: LivePlan) -> str:
             pass
         _finish_batch(query)
     return "stopped"
+
+
+@contextmanager
+def _unless_stopped(plan: LivePlan) -> Iterator[None]:
+    """A signal to the whole process group ends the JVM too. The checkpoint holds what counts."""
+    logging.getLogger().addFilter(is_wanted := lambda _: not plan.stop.is_set())  # py4j logs there
+    try:
+        yield
+    except Exception:
+        if not plan.stop.is_set():
+            raise
+    finally:
+        logging.getLogger().removeFilter(is_wanted)
 
 
 def topic_frame(session: SparkSession, plan: LivePlan) -> DataFrame:

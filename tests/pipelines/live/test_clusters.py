@@ -44,7 +44,7 @@ def test_spark_follows_a_folder_and_a_replayed_batch_changes_nothing(spark, tmp_
     out, state = tmp_path / "out", tmp_path / "state"
     options = {**WINDOWS, "follow": True, "engine": "spark", "output": f"{out}/", "state": state}
     for number, rows in enumerate([TABLE[:4000], TABLE[4000:]]):
-        pyarrow.csv.write_csv(rows, path := arrived / f"{number} #.csv")
+        pyarrow.csv.write_csv(rows, path := arrived / f"{number} #%20.csv")
         with path.open("a") as file:
             file.write("broken\n" + f"{START},late\n" * number)
         os.utime(path, (1e9 / (number + 1),) * 2)  # older than the one before, as after `mv`

@@ -13,6 +13,7 @@ import pytest
 from motherlode.pipelines.live.files import FileFeed
 from motherlode.pipelines.readers.layout import Hints
 from motherlode.sketches import InputError
+from tests.pipelines.live.running import until
 
 
 class Follower:
@@ -212,3 +213,38 @@ def test_a_start_at_the_end_keeps_the_header_and_reads_new_files_whole(tmp_path)
     append(old, "2,new\n")
     (tmp_path / "b.csv").write_text("item,note\nother,3\n")
     assert sorted(follower.poll() + follower.poll()) == ["new", "other"]
+
+
+def test_a_log_that_was_last_seen_empty_is_not_lost_to_rotation(tmp_path):
+    (log := tmp_path / "app.log").write_text("a\n")
+    follower = Follower(log)
+    for day, text in enumerate(["", "b\n"]):
+        follower.poll()
+        follower.restart()
+        time.sleep(0.01)
+        append(log, text)
+        log.rename(f"{log}-2024041{day}")
+        log.touch()
+    until(lambda: follower.poll() and follower.read == ["a", "b"])
+
+
+def test_rows_after_a_header_was_emptied_away_keep_its_columns(tmp_path):
+    (log := tmp_path / "a.csv").write_text("note;item\n1;a\n")
+    follower = Follower(log, "item")
+    follower.poll()
+    log.write_text("2;b\n")
+    assert follower.poll() == ["b"]
+    follower.restart()
+    append(log, "3;c\n")
+    assert follower.poll() == ["c"]
+    log.write_text("note;item\n4;d\n")
+    assert follower.poll() == ["d"]
+
+
+def test_a_file_that_must_rest_holds_the_clock_back(tmp_path):
+    follower = Follower(tmp_path)
+    (tmp_path / "a.txt.gz").write_bytes(gzip.compress(b"a\n"))
+    (tmp_path / "b.txt").write_text("b\n")
+    assert [list(each.behind) for each in follower.feed.arrivals()] == [
+        [str(tmp_path / "a.txt.gz")]
+    ]

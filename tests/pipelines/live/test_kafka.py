@@ -3,9 +3,12 @@ import json
 import pytest
 
 from motherlode.pipelines.live.kafka import KafkaFeed
+from motherlode.pipelines.live.messages import Messages
+from motherlode.pipelines.readers.layout import Hints
 from motherlode.sketches import InputError
 from tests.pipelines.live.kafka_cluster import cluster
 from tests.pipelines.live.running import final, total, until, written
+from tests.pipelines.live.test_files import append
 
 
 @pytest.fixture(scope="module")
@@ -88,3 +91,31 @@ def test_a_cluster_that_is_gone_and_a_login_in_the_address_are_refused(
     (settings := tmp_path / "kafka.properties").write_text("sasl.password secret\n")
     refusal = motherlode("frequent", f"kafka://{address}/a", "--kafka-config", settings).refusal
     assert "lines like" in refusal and "secret" not in refusal
+
+
+def test_a_first_run_at_the_end_remembers_that_though_nothing_came(kafka, start, tmp_path):
+    address, send = kafka
+    send("later", ["old"])
+    (tmp_path / "a.txt").write_text("old\n")
+    for number, (source, add) in enumerate(
+        [
+            (f"kafka://{address}/later", lambda: send("later", ["new"])),
+            ("a.txt", lambda: append(tmp_path / "a.txt", "new\n")),
+        ]
+    ):
+        command = "frequent", source, "--follow", "--start=end", f"--state={number}", "--json"
+        first = start(*command)
+        first.until((tmp_path / str(number) / "state.summary").exists)
+        first.kill()
+        add()
+        second = start(*command)
+        assert [row["line"] for row in second.until(lambda second=second: second.rows)] == ["new"]
+
+
+def test_a_message_ends_its_record_whatever_its_quotes():
+    values = [b"1,a", b'2,"b', b'3,"c,""x"""', b'4,d"']
+    messages = Messages.like("topic", values, Hints(names=("n", "item")))
+    (block,) = messages.stretch("topic", values, "offset", int).blocks(None, ["item"])
+    decoded = block.decode()
+    assert decoded.batch[0].to_pylist() == ["a", None, 'c,"x"', 'd"']
+    assert [text for _, text in decoded.describe(decoded.faults[1][0])] == ['2,"b']

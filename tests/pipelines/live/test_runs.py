@@ -51,6 +51,7 @@ def test_a_window_closes_though_the_source_goes_quiet(start, tmp_path):
     (log := tmp_path / "a.csv").write_text(f"ts,item\n{time.time()},a\n")
     run = start("frequent", log, "--window=1s", "--follow", "--output=out/")
     assert total(run.until(lambda: written(tmp_path / "out"))) == 1
+    run.process.send_signal(signal.SIGTERM)  # `timeout` sends two
     run.end(signal.SIGINT)
     assert len(written(tmp_path / "out")) == 1
 
@@ -153,6 +154,14 @@ def test_files_that_span_the_same_hours_make_none_of_each_other_late(start, tmp_
     run.until(lambda: total(written(tmp_path / "out")) >= 1500)
     run.end()
     assert total(written(tmp_path / "out")) == 1800
+
+
+def test_forgetting_sets_records_from_the_future_aside(start):
+    run = start("frequent", "-", "--item=item", "--half-life=1h", "--follow", "--json")
+    run.send("ts,item\n" + "0,a\n2099-01-01,z\n" * 20)
+    run.end(None)
+    assert (run.rows[-1]["item"], run.rows[-1]["estimate"]) == ("a", 20)
+    assert "20 late or misdated records set aside" in run.err
 
 
 def test_lines_without_a_time_get_that_of_their_arrival(start):

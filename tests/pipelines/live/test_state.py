@@ -108,6 +108,13 @@ def test_a_file_fetched_anew_with_more_lines_goes_on_where_it_was(tmp_path):
     assert pipelines.frequent(path, state=tmp_path / "state")["estimate"].to_pylist() == [1, 1]
 
 
+def test_a_field_that_came_after_the_state_began_is_told_of(tmp_path, motherlode):
+    for text in ('{"a": 1}\n', '{"a": 1, "b": 2}\n'):
+        append(tmp_path / "a.jsonl", text)
+        outcome = motherlode("profile", tmp_path / "a.jsonl", "--state", tmp_path / "state")
+    assert "the state began without b" in outcome.err
+
+
 def test_two_saves_of_one_state_do_not_merge(tmp_path):
     for name in "ab":
         pipelines.frequent({"item": [name]}, state=tmp_path / "state", save=tmp_path / name)

@@ -95,6 +95,16 @@ def test_one_record_a_year_ahead_erases_nothing(place, parts):
     assert summary.strays()[1].tolist() == [stray["at"][0].as_py() * 10**6]
 
 
+@pytest.mark.parametrize(("rows", "strays"), [(3, 1), (1000, 200)])
+def test_records_from_the_future_erase_nothing(rows, strays):
+    table = timed_stream(4, rows)
+    future = table[:strays].set_column(3, "at", pa.array([START + 90 * 365 * 86400] * strays))
+    blank = Fading(FrequentItems(0.02, item="item"), "1m", time="at")
+    check_bounds(
+        in_parts(blank, pa.concat_tables([future, table]), 4), faded_counts(table, 60), 0.02
+    )
+
+
 def test_a_stream_that_resumes_after_a_year_is_followed():
     table = timed_stream(5, 1000)
     later = table[:30].set_column(3, "at", pa.compute.add(table["at"][:30], 365 * 86400))

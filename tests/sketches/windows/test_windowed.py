@@ -96,11 +96,14 @@ def test_a_summary_without_keys_of_its_own_has_windows_too():
     assert keyed.rolled_up([]).result()["estimate"].to_pylist() == [3, 1]
 
 
-@pytest.mark.parametrize("zone", ["UTC", "America/New_York", "Asia/Kolkata", "Australia/Sydney"])
+@pytest.mark.parametrize(
+    "zone", ["UTC", "Europe/London", "America/New_York", "Asia/Kolkata", "Australia/Sydney"]
+)
 @pytest.mark.parametrize(
     ("window", "label"),
     [
         ("1h", lambda t: (t.date(), t.hour, t.fold)),
+        ("90m", None),
         ("6h", lambda t: (t.date(), t.hour // 6)),
         ("1d", lambda t: t.date()),
         ("1w", lambda t: t.isocalendar()[:2]),
@@ -109,7 +112,7 @@ def test_a_summary_without_keys_of_its_own_has_windows_too():
     ],
 )
 def test_windows_follow_the_zones_calendar_through_changes_of_the_clocks(zone, window, label):
-    at, local = np.arange(1_709_000_000, 1_731_000_000, 2700), zoneinfo.ZoneInfo(zone)
+    at, local = np.arange(1_709_000_000, 1_731_000_000, 1500), zoneinfo.ZoneInfo(zone)
     blank = Profile("at", statistics=["rows", "p0", "p100"], error=0.001)
     rows = Windowed(blank, window, time="at", timezone=zone).update({"at": at}).result()
     counts = rows.filter(pa.compute.equal(rows["statistic"], "rows"))
@@ -118,7 +121,7 @@ def test_windows_follow_the_zones_calendar_through_changes_of_the_clocks(zone, w
     assert (
         counts["estimate"].to_pylist() == np.diff(np.searchsorted(at, [*starts, ends[-1]])).tolist()
     )
-    for start, end in zip(starts.tolist(), ends.tolist(), strict=True):
+    for start, end in zip(starts.tolist(), ends.tolist(), strict=True) if label else ():
         before, first, last = (
             label(dt.datetime.fromtimestamp(t, local)) for t in (start - 1, start, end - 1)
         )

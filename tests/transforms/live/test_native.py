@@ -84,12 +84,16 @@ def test_beam_takes_windows_from_a_field_of_an_unbounded_input(streaming):
     events = test_stream.TestStream()
     for number, batch in enumerate(TABLE.to_batches(3000)):
         events = events.add_elements(batch.to_pylist()).advance_watermark_to(2 * START + 9 * number)
-    events = events.add_elements([{"at": START, "item": "late"}]).advance_watermark_to(3 * START)
+    events = events.add_elements(
+        [{"at": START, "item": "late"}, {"at": "soon", "item": "bad"}]
+    ).advance_watermark_to(3 * START)
     events = events.advance_watermark_to_infinity()
     summary = Windowed(FrequentItems(0.02, item="item"), "2m", slide="1m", time="at")
     rows, late = streaming | events | ml_beam.Results(summary, lateness="30s", with_late=True)
     assert_that(rows, check_windows)
-    assert_that(late | beam.Map(lambda each: each["record"]["item"]), equal_to(["late"]), "late")
+    assert_that(
+        late | beam.Map(lambda each: each["record"]["item"]), equal_to(["late", "bad"]), "late"
+    )
     streaming.run().wait_until_finish()
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from motherlode.sketches import FrequentItems, Summary, Trends, Windowed, encoding
+from motherlode.sketches import FrequentItems, InputError, Summary, Trends, Windowed, encoding
 from motherlode.sketches.windows.spans import Span
 from motherlode.transforms.live.answer import Moment
 from motherlode.transforms.live.windows import LiveWindows
@@ -59,11 +59,11 @@ def test_the_last_revisions_are_the_windows_of_all_that_was_not_too_late(
 )
 @pytest.mark.parametrize("step", [7, 500])
 def test_records_far_ahead_make_nothing_late(place, ahead, strays, step):
-    strays = strays if place > 1 else 1
+    strays = strays if place > 1 else min(strays, 3)
     seconds = [*range(place), *[ahead] * strays, *range(place, 200)]
     rows, refused, _ = replay(Windowed(HOT, "10s", time="at"), at(seconds), "0s", step)
     assert [row["estimate"] for row in final(rows)][:20] == [10] * 20
-    assert len(refused) == strays * (ahead > YEAR and place > 1)
+    assert len(refused) == strays * (ahead > YEAR)
     assert sum(row["estimate"] for row in final(rows)) + len(refused) == len(seconds)
 
 
@@ -88,3 +88,18 @@ def test_a_revision_that_leaves_no_row_says_so():
     table = at([0, 0, 11, 0]).set_column(1, "item", pa.array(list("aaab")))
     rows = replay(blank, table, step=3)[0]
     assert [row["item"] for row in final(rows)] == [None, "a"]
+
+
+def test_a_state_that_has_forgotten_windows_is_not_rolled_up_as_if_whole():
+    live = LiveWindows(Windowed(HOT, "10s", time="at"), Span.parse("0s", 0))
+    live.take(at(range(100)).to_batches()[0], "", ())
+    live.due(Moment())
+    state, other = live.summary, Windowed(HOT, "10s", time="at").update(at([0]))
+    for refused in (
+        state.whole,
+        lambda: state.coarsened("1h"),
+        lambda: other.merge(state),
+        lambda: state.merge(other),
+    ):
+        with pytest.raises(InputError, match="forgotten its earlier windows"):
+            refused()
