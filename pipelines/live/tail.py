@@ -17,6 +17,7 @@ from motherlode.pipelines.readers.formats import open_layout
 from motherlode.pipelines.readers.layout import Hints, Layout, Place, loosely
 from motherlode.pipelines.readers.stream import DamagedStream, TextStream
 from motherlode.pipelines.readers.text import Cut, Ending, TextLayout
+from motherlode.sketches.encoding import require
 from motherlode.sketches.errors import InputError
 
 RECORD = rb"(?m)^[^#\r\n].*[\r\n]"  # a whole line that is no comment
@@ -50,6 +51,9 @@ class Cursor:
     is_cut: bool = False  # its last line was taken without a line end
     lost_at: float = 0  # since when no file holds what was read
     header: Sequence[str] = ()  # the separator and columns of a CSV file that was emptied of them
+
+    def __post_init__(self) -> None:
+        require(len(self.seen) in (0, 3), "a file's stamp is cut short")
 
     def likeness(self, file: File, hints: Hints, is_thorough: bool = False) -> Likeness:
         if self._checksum(file, hints, 0, min(self.offset, _EDGE)) != self.first:

@@ -1,5 +1,6 @@
 """Parquet files, split at their row groups."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -79,7 +80,9 @@ def _row_group(
         yield from opened.iter_batches(rows, [number], others, use_threads=False)
         return
     batches = [opened.iter_batches(rows, [number], others, use_threads=False)] if others else []
-    for parts in zip(*texts.values(), *batches, strict=True):
+    for parts in itertools.zip_longest(*texts.values(), *batches):
+        if any(part is None for part in parts):
+            raise pa.ArrowInvalid("its columns differ in length")
         rest = items.select_stored(parts[-1], others).columns if others else []
         yield pa.record_batch([*parts[: len(texts)], *rest], [*texts, *others])
 
