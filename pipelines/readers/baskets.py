@@ -30,6 +30,8 @@ from motherlode.sketches.kernel import (
 BASKET_COLUMN = "items"
 SOME_BASKETS = "baskets, or a table of them"  # a format that each file's content settles
 _SEPARATORS = ",;\t|"
+_REMARKS = re.compile(r"(?:(?:sep=.|#[ #][^\r\n]*)\r?\n)*")
+_TITLE = re.compile(r"((?:[^,;\t|\r\n]*[^\W\d][^,;\t|\r\n]*[,;\t|]*\r?\n){1,3})(?:[,;\t| ]*\r?\n)+")
 _NO_LIST = "the line is not one whole JSON list"
 _UNCLOSED = "a quoted item does not end in a quote and a separator on its line"
 
@@ -39,8 +41,15 @@ class Baskets(Lines):
 
     def __init__(self, stream: TextStream, hints: Hints) -> None:
         super().__init__(stream, hints)
-        text = head_text(stream)[0]
-        check_encoding(stream, text[:2])
+        text, mark, _ = head_text(stream)
+        above = _preamble(text)
+        check_encoding(stream, text[: max(len(above), 2)])
+        if above:
+            self.data_start, text = mark + len(above.encode()), text[len(above) :]
+            self.note = (
+                f"the baskets of {self.file.name} start on line {len(above.splitlines()) + 1}; "
+                "what is above was passed over"
+            )
         self.columns = list(hints.names[:1] or [BASKET_COLUMN])
         self._is_json = bool(re.match(r'\s*\[["\d\]].*\]\s*$', text.lstrip().partition("\n")[0]))
         self._is_json |= self.file.suffix in (".jsonl", ".ndjson")
@@ -77,10 +86,24 @@ def holds_baskets(stream: TextStream, format: str, hints: Hints) -> bool:
         for row in body
         if any(cells := [cell.strip() for cell in row]) and cells != header.names
     ]
-    is_even = {len(row) for row in body} == {len(header.names)} and len(header.names) > 1
-    is_named = all(re.search(r"[^\W\d]", name) for name in header.names[1:])
+    width = len(header.names)
+    is_even = width > 1 and sum(
+        len(row) in (width, width + (not row[-1])) for row in body
+    ) > 0.9 * len(body)
+    is_named = all(re.search(r"[^\W\d]", name) for name in header.names if name)
     seen = {cell for row in body for cell in row if cell}
     return not (is_even and is_named and len(body) > 1 and seen.isdisjoint(header.names))
+
+
+def _preamble(text: str) -> str:
+    """A spreadsheet's `sep=` line, comments, and a title: words that a blank row alone sets apart."""
+    above = _REMARKS.match(text)[0]  # type: ignore[index]
+    title = _TITLE.match(text, len(above))
+    if title and len(body := text[title.end() :].rstrip().splitlines()) > 8:
+        words = title[1].strip(_SEPARATORS + ' "\r\n')
+        if all(line.strip(_SEPARATORS + " ") and words not in line for line in body):
+            return above + title[0]
+    return above
 
 
 def _separator(text: str, suffix: str) -> str:
@@ -128,13 +151,16 @@ def _is_blank(byte: int) -> bool:
 @inline
 def _unquote(text: Array, start: int, end: int, data: Array, to: int) -> tuple[int, int]:
     """From after an opening quote: the place after the closing one or -1, and the end of the copy."""
+    first = last = to
     while start < end:
         if text[start] == QUOTE:
             start += 1
             if start == end or text[start] != QUOTE:
-                return start, to
-        data[to], to, start = text[start], to + 1, start + 1
-    return -1, to
+                return start, last
+        data[to], is_blank, start = text[start], _is_blank(text[start]), start + 1
+        to += to > first or not is_blank
+        last = last if is_blank else to
+    return -1, last
 
 
 @kernel

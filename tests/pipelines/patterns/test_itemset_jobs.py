@@ -89,6 +89,15 @@ def test_baskets_are_read_as_people_save_them(motherlode, saved, cuts, name, tex
     assert exact_counts(found) == itemset_counts(SHOP)
 
 
+@pytest.mark.parametrize(
+    "above", ["sep=,\n", "# Exported today\n# by a till\n", "May report,,\n,,\n"]
+)
+def test_what_stands_above_the_baskets_is_passed_over_with_a_note(motherlode, saved, above):
+    text = "".join(",".join(f'" {item} "' for item in basket) + "\n" for basket in SHOP * 3)
+    outcome = motherlode("itemsets", saved("a.csv", above + text), "--json")
+    assert exact_counts(outcome.rows) == itemset_counts(SHOP * 3) and "passed over" in outcome.err
+
+
 def test_long_lines_and_items_are_split_where_python_splits_them(saved):
     baskets = [[f"{n}é" * (n * row % 41) for n in range(row % 9)] for row in range(200)]
     rows = pipelines.itemsets(saved("a.dat", lines(baskets)), support=0.001, max_size=1)
