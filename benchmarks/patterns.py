@@ -11,7 +11,7 @@ from benchmarks.clusters import spark_session
 from benchmarks.harness import Timed, benchmark, check, motherlode, python, race, report
 from motherlode import pipelines
 
-BASKETS = 2_000_000
+BASKETS = 1_000_000
 SUPPORTS = {data.sparse: 0.001, data.dense: 0.2}
 _PYFIM = """
 import fim
@@ -64,7 +64,7 @@ def itemsets() -> None:
         totals = [len(exact.answer), sum(count for count, _ in exact.answer.values())]
         check(peer.answer == [totals] and alone.answer == exact.answer, "pyfim counts as we do")
         check_one_pass(one_pass, exact)
-        work = f"2M {shape.__name__} baskets, {len(exact.answer):,} itemsets"
+        work = f"1M {shape.__name__} baskets, {len(exact.answer):,} itemsets"
         report(f"exact, {work}", f"pyfim `{method}`", exact, peer, 2)
         report("the same on one core", f"pyfim `{method}`", alone, peer, 1)
         report("the same in one pass", "our exact job", one_pass, exact, 1 / 3)
@@ -77,7 +77,7 @@ def itemsets_growth() -> None:
         large, small = (
             command("itemsets", path, "--support", support, "--exact") for path in paths
         )
-        report(f"exact, 20M {shape.__name__} baskets", "ours on 2M", large, small)
+        report(f"exact, 10M {shape.__name__} baskets", "ours on 1M", large, small)
 
 
 @benchmark
@@ -87,7 +87,7 @@ def spark_itemsets() -> None:
     from motherlode.transforms import spark as ml_spark
 
     for shape, support in SUPPORTS.items():
-        path = data.file(shape, BASKETS // 2, "dat")
+        path = data.file(shape, BASKETS, "dat")
         frame = spark_session().read.text(path).selectExpr("split(value, ' ') as items")
         options = {"support": support, "exact": True}
         from_files, from_frame, peer = race(

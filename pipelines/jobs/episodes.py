@@ -66,12 +66,10 @@ def episodes(options: EpisodeOptions, run: Run) -> Answer:
     from motherlode.sketches.ordered import RECORD_NUMBER
     from motherlode.transforms.plans.episodes import serial_episodes
 
-    source = run.open([*options.item, *options.by])
-    time = (
-        None if str(options.within).isdigit() else time_column(run, source, _time(options, source))
-    )
+    by_number = str(options.within).isdigit()
+    source = run.open([*options.item, *options.by], wants_all=not (options.item or by_number))
+    time = None if by_number else time_column(run, source, _time(options, source))
     item = source.item_columns(options.item, [*options.by, time.name if time else ""])
-    is_endless = (run.is_live or source.stored_bytes is None) and not options.window
     summary = SerialEpisodes(
         DEFAULT_SUPPORT if options.support is None else options.support,
         within=options.within,
@@ -79,7 +77,7 @@ def episodes(options: EpisodeOptions, run: Run) -> Answer:
         time=time.name if time else RECORD_NUMBER,
         timezone=options.timezone,
         date_order=time and time.date_order,
-        lateness=options.lateness if run.is_live and is_endless else None,
+        lateness=options.lateness if run.is_live and not options.window else None,
         max_size=options.max_size or (_FIRST_LOOK if options.support is None else None),
         memory=byte_size(options.memory),
         seed=options.seed,

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-import math
+import os
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from motherlode.pipelines.job import Answer, counted, job
+from motherlode.pipelines.job import Answer, job
 from motherlode.pipelines.jobs.patterns import answer_of, by_key_or_time
 from motherlode.pipelines.jobs.stream import summarize
 from motherlode.pipelines.options import byte_size, count, flag_name, option, share
@@ -15,15 +16,11 @@ from motherlode.pipelines.stream_options import TimedOptions
 from motherlode.sketches.errors import InputError
 
 if TYPE_CHECKING:
-    from collections.abc import Iterator
-
-    import pyarrow as pa
-
     from motherlode.pipelines.run import Run
     from motherlode.sketches import FrequentTrees
 
 _FIRST_LOOK = 4  # nodes; wide records have more sub-trees than any memory holds
-_OF_RECORDS = ("by", "where", "time", "follow", "state", "bad_records")
+_OF_RECORDS = ("by", "where", "time", "state", "bad_records")
 
 
 @dataclass(kw_only=True)
@@ -51,6 +48,28 @@ class TreeOptions(TimedOptions):
         None, "the most a count of streamt may be off, as a share of the nodes", "SHARE", share
     )
 
+    def may_go_on(self, paths: Sequence[str]) -> bool:
+        """Whole documents are followed by this job itself, and only one at a time."""
+        are_many = (
+            len(paths) != 1
+            or any(sign in paths[0] for sign in ("://", "*"))
+            or os.path.isdir(paths[0])
+        )
+        is_own = self.are_whole(paths) and not (self.follow and are_many)
+        return super().may_go_on(paths) and not is_own
+
+    def are_whole(self, names: Sequence[str]) -> bool:
+        """Whether these inputs are documents, and not records that hold one each."""
+        from motherlode.pipelines.readers.files import split_suffixes
+        from motherlode.pipelines.readers.formats import BY_SUFFIX
+
+        suffixes = {split_suffixes(name)[0] for name in names} - {".json"}
+        if self.item or self.format or not names:
+            return self.format in ("xml", "json") and not self.item and bool(names)
+        is_timed = not f"{self.window or self.half_life or 0}".isdigit()
+        asks_records = is_timed or any(getattr(self, name) for name in _OF_RECORDS)
+        return ".xml" in suffixes or not (suffixes & set(BY_SUFFIX) or asks_records)
+
 
 @job(TreeOptions)
 def trees(options: TreeOptions, run: Run) -> Answer:
@@ -62,17 +81,10 @@ def trees(options: TreeOptions, run: Run) -> Answer:
     examples:
       motherlode trees mondial.xml.gz --support 0.01 --max-size 5
       motherlode trees events.jsonl --min-count 100 --max-size 3 --values
-      motherlode trees feed.xml --half-life 100000 --max-size 4
+      motherlode trees feed.xml --half-life 100000 --follow
     """
-    from motherlode.pipelines.readers.formats import BY_SUFFIX
-
     files = run.inputs if isinstance(run.inputs, list) else []
-    formats = {
-        options.format or BY_SUFFIX.get(file.suffix) for file in files if file.suffix != ".json"
-    }
-    asks_records = any(getattr(options, name) for name in _OF_RECORDS)
-    is_whole = options.format in ("xml", "json") or any(file.suffix == ".xml" for file in files)
-    if files and not options.item and (is_whole or not (formats - {None} or asks_records)):
+    if options.are_whole([file.name for file in files]):
         return _of_files(options, run, [file for file in files if file.suffix != ".dtd"])
     return _of_records(options, run)
 
@@ -134,8 +146,10 @@ def _of_files(options: TreeOptions, run: Run, files: list[Any]) -> Answer:
         progress.expect(None if None in sizes else sum(sizes))
     hints, advance = Hints(options.format, options.encoding), progress.advance if progress else None
     whole = TreeFiles(files, hints, options.values, not options.no_attributes, advance)
-    if options.window or options.half_life:
-        return _in_time(options, run, whole)
+    if options.window or options.half_life or options.follow:
+        from motherlode.pipelines.jobs.recent_trees import over_nodes
+
+        return over_nodes(run, whole, _blank(options, False))
     some = [replace(whole, files=each) for each in in_pieces(files, run.engine.workers)]
     blank, source = _blank(options, None not in sizes), SimpleNamespace(hints=hints)
     found = _mined(options, run, source, run.engine.spread(some), blank, None not in sizes)
@@ -153,49 +167,3 @@ def _mined(
     return summarize(
         run, source, first, blank, options.save, partial(plan.recounted, pieces, blank)
     )
-
-
-def _in_time(options: TreeOptions, run: Run, nodes: Any) -> Answer:
-    """One worker reads all the files, since a node's age is its place among them."""
-    from motherlode.sketches.ordered import joined_rows
-    from motherlode.sketches.trees import recent
-
-    length, slide = (
-        str(span) for span in (options.window or options.half_life, options.slide or "")
-    )
-    if not (length + slide).isdigit():
-        raise InputError("XML and JSON files have no times, so give a number of nodes, like 100000")
-    if options.save:
-        raise InputError(
-            "a summary of the recent nodes cannot merge with another, so it has no --save"
-        )
-    blank, flow = _blank(options, False), run.engine.spread([nodes])
-    if options.half_life:
-        start = partial(blank.expect, int(length) / math.log(2) + 1)
-        (found,) = flow.map(
-            lambda all: [recent.faded(start(), all, int(length)).narrowed()]
-        ).collect()
-        answer = answer_of(found)
-        return replace(
-            answer, finding=f"{answer.finding}, at a half-life of {length} nodes", unit="node"
-        )
-    each = sorted(flow.map(partial(_windows, blank, int(length), int(slide or length))).collect())
-    rows = joined_rows([_after_edges(blank.result(), 0, 0), *(rows for _, rows in each)])
-    finding = f"{counted(len(rows), 'row')} in {counted(len(each), 'window')}"
-    return Answer(rows, each[-1][0][1] if each else 0, finding, labels=3, unit="node")
-
-
-def _windows(
-    blank: FrequentTrees, width: int, slide: int, nodes: Any
-) -> Iterator[tuple[tuple[int, int], pa.Table]]:
-    from motherlode.sketches.trees import recent
-
-    for start, window in recent.windows(blank, nodes, width, slide):
-        yield (start, start + window.records), _after_edges(window.result(), start, start + width)
-
-
-def _after_edges(rows: pa.Table, start: int, end: int) -> pa.Table:
-    import pyarrow as pa
-
-    edges = [pa.repeat(edge, len(rows)) for edge in (start, end)]
-    return pa.table([*edges, *rows.columns], ["window_start", "window_end", *rows.column_names])

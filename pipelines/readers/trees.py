@@ -1,6 +1,7 @@
 """XML and JSON files of any size as nodes, and JSON Lines as a column of documents."""
 
 import codecs
+import itertools
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -40,6 +41,10 @@ class JsonDocuments(JsonLines):
         return count
 
 
+class Stopped(Exception):
+    """A live stream was left before its end, so what is still open is no fault."""
+
+
 @dataclass(frozen=True)
 class TreeFiles:
     """The nodes of some files, in order, each time that it is iterated."""
@@ -49,6 +54,7 @@ class TreeFiles:
     values: bool
     attributes: bool
     progress: Callable[[int], None] | None = None
+    arriving: Callable[[File], Iterator[tuple[Any, int]]] | None = None  # a live file's bytes
 
     def __iter__(self) -> Iterator[pa.RecordBatch]:
         from motherlode.sketches.trees.nodes import Malformed
@@ -56,6 +62,8 @@ class TreeFiles:
         for file in self.files:
             try:
                 yield from self._nodes(file)
+            except Stopped:
+                return
             except Malformed as error:
                 raise InputError(f"{file.name}, {error}") from None
             except DamagedStream as error:
@@ -66,8 +74,9 @@ class TreeFiles:
         from motherlode.sketches.trees.xml_nodes import XmlScanner
 
         scanner: Any = None
-        for text, stored in _utf8_chunks(file, self.hints.encoding):
-            if not scanner and (start := bytes(text[:4096]).lstrip()[:1]):
+        chunks = self.arriving(file) if self.arriving else TextStream(file, "utf-8").chunks(None)
+        for text, stored in _in_utf8(chunks, self.hints.encoding):
+            if not scanner and (start := bytes(text).lstrip()[:1]):
                 format = self.hints.format or ("xml" if start == b"<" else file.suffix[1:])
                 scanner = (
                     XmlScanner(self.values, self.attributes, partial(_dtd_beside, file))
@@ -95,18 +104,21 @@ def in_pieces(files: Sequence[File], workers: int) -> Iterator[list[File]]:
         yield piece
 
 
-def _utf8_chunks(file: File, given: str) -> Iterator[tuple[Any, int]]:
-    """In the encoding that is given, or else that of the file's mark or XML declaration."""
-    stream = TextStream(file, "utf-8")
-    head = stream.head(256)
-    encoding = TextStream(
-        File(file.name, "", 0), _declared(head) if given == "utf-8" else given
-    ).encoding
+def _in_utf8(chunks: Iterator[tuple[Any, int]], given: str) -> Iterator[tuple[Any, int]]:
+    """From the encoding that is given, or else that of the text's mark or XML declaration."""
+    head, first = b"", []
+    for chunk, stored in chunks:
+        first.append((chunk, stored))
+        head += bytes(chunk[:256])
+        if len(head) >= 256 or re.search(rb"[>}\]]", head):
+            break
+    named = _declared(head) if given == "utf-8" else given
+    encoding = TextStream(File("", "", 0), named).encoding
     is_plain = encoding == "utf-8" and not head.startswith(codecs.BOM_UTF8)
     decoder = codecs.getincrementaldecoder(encoding + "-sig" * (encoding == "utf-8"))(
         "surrogateescape"
     )
-    for chunk, stored in stream.chunks(None):
+    for chunk, stored in itertools.chain(first, chunks):
         try:
             yield (
                 chunk if is_plain else decoder.decode(bytes(chunk)).encode(errors="surrogatepass"),

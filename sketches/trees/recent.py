@@ -1,5 +1,7 @@
 """Time inside one huge tree, in nodes: StreamT's forgetting and sliding-window models."""
 
+import functools
+import math
 from collections.abc import Iterable, Iterator
 
 import numpy as np
@@ -8,8 +10,13 @@ import pyarrow as pa
 from motherlode.sketches.trees.frequent_trees import FrequentTrees
 
 
-def faded(summary: FrequentTrees, nodes: Iterable[pa.RecordBatch], half_life: int) -> FrequentTrees:
+def faded(
+    summary: FrequentTrees, nodes: Iterable[pa.RecordBatch], half_life: int | None
+) -> FrequentTrees:
     """The summary after these nodes. A match weighs half as much each `half_life` nodes after its root."""
+    if not half_life:
+        return functools.reduce(FrequentTrees.update, nodes, summary)
+    summary.expect(half_life / math.log(2) + 1)
     for batch in nodes:
         summary.scale(0.5 ** (len(batch) / half_life))
         summary.add_weighed(batch, 0.5 ** (np.arange(len(batch))[::-1] / half_life))

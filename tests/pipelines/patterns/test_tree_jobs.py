@@ -1,6 +1,10 @@
 import gzip
 import json
+import subprocess
+import sys
 from collections import Counter
+from pathlib import Path
+from subprocess import PIPE
 
 import pytest
 
@@ -179,3 +183,34 @@ def test_the_job_file_runs_as_it_is_in_a_checkout(motherlode, monkeypatch):
     monkeypatch.chdir(ROOT)
     rows = motherlode("run", "configs/trees/stored-results.toml", "--json").rows
     assert "(*(estimate)(lower)(upper))" in exact_counts(rows)
+
+
+def test_an_endless_document_gives_each_window_as_it_closes():
+    command = [
+        Path(sys.executable).with_name("motherlode"),
+        "trees",
+        "-",
+        "--window",
+        "101",
+        "--json",
+    ]
+    with subprocess.Popen(
+        [*command, "--support", "0.4"], stdin=PIPE, stdout=PIPE, text=True
+    ) as run:
+        for text, pattern in [("<top>" + "<a/>" * 100, "(a)"), ("<b/>" * 101, "(b)")]:
+            print(text, file=run.stdin, flush=True)
+            assert json.loads(run.stdout.readline())["pattern"] == pattern
+        run.terminate()
+        assert run.wait(30) == 0
+
+
+def test_a_followed_document_is_answered_anew_as_it_grows(saved):
+    path = saved("a.xml", "<top>" + "<a/>" * 500)
+    command = [Path(sys.executable).with_name("motherlode"), "trees", path, "--follow", "--json"]
+    with subprocess.Popen([*command, "--support", "0.6", "--half-life", "20"], stdout=PIPE) as run:
+        assert json.loads(run.stdout.readline())["pattern"] == "(a)"
+        with path.open("a") as more:
+            more.write("<b/>" * 100)
+        assert json.loads(run.stdout.readline()).items() > {"revision": 1, "pattern": "(b)"}.items()
+        run.terminate()
+        assert run.wait(30) == 0 and not run.stdout.read()
