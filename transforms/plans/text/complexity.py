@@ -23,7 +23,6 @@ from motherlode.transforms.plans.text.parcels import Parcel
 from motherlode.transforms.plans.text.shards import (
     Analysis,
     Documents,
-    Layout,
     Rows,
     Sharded,
     Texts,
@@ -33,7 +32,6 @@ from motherlode.transforms.plans.text.shards import (
 )
 
 _STRETCH = {"char": 16, "word": 3, "line": 1}  # shorter matches cover ordinary text too
-_JUDGES = 64  # partitions that each find the threshold, so that the scores are computed once
 
 
 class _Scored(NamedTuple):
@@ -94,9 +92,10 @@ class Complexity(Analysis):
             columns["predicted"] = complexity.stretches(counted.slots, found, shortest)[
                 : len(scores)
             ]
-        judges, histogram = _judges(census.layout), valley.histogram(scores)
+        judges, histogram = census.layout.partitions, valley.histogram(scores)
         yield own.number % judges, _Scored(own.first_row, pa.record_batch(columns), scores, lengths)
-        yield from ((judge, histogram) for judge in range(judges))
+        # Each partition finds the threshold for itself, so that no engine computes the scores twice.
+        yield from ((judge, histogram) for judge in range(0 if self.threshold else judges))
 
     def _flag(self, _judge: int, *sides: Iterable[Any]) -> Iterator[Rows]:
         received = list(chain(*sides))
@@ -110,10 +109,6 @@ class Complexity(Analysis):
                 none = pa.nulls(len(scores), complexity.STRETCHES)
                 columns.append(pc.if_else(flagged, known["predicted"], none))
             yield Rows(first_row, pa.record_batch(columns, self.schema(known["id"].type)))
-
-
-def _judges(layout: Layout) -> int:
-    return min(layout.partitions, _JUDGES)
 
 
 def _check(has_reference: bool, census: Census) -> None:
