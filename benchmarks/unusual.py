@@ -65,6 +65,8 @@ def quality() -> None:
     }
     sets["SMS"] = [one["text"] for one in sms], [one["type"] == "spam" for one in sms]
     sets["SpamAssassin"] = [one["text"] for one in mail], [one["label"] == "spam" for one in mail]
+    bodies = [one["text"].partition("\n\n")[2] or " " for one in mail]
+    sets["SpamAssassin without headers"] = bodies, sets["SpamAssassin"][1]
     for name, (texts, labels) in sets.items():
         is_spam = np.array(labels)
         packed = np.array([len(zlib.compress(one.encode(), 9)) / len(one) for one in texts])

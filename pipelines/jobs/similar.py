@@ -15,6 +15,10 @@ if TYPE_CHECKING:
     from motherlode.pipelines.run import Run
 
 
+def _separator(value: Any) -> str:
+    return str(value).replace("\\n", "\n").replace("\\t", "\t")
+
+
 @dataclass(kw_only=True)
 class SimilarOptions(AgainstOptions):
     unused: ClassVar[tuple[str, ...]] = ("both_strands",)
@@ -26,7 +30,7 @@ class SimilarOptions(AgainstOptions):
     top: int = option(100, "how many pairs to list", "K", count)
     penalty: float = option(0.9, "what each block of a pattern costs", "S", number)
     phrases: str | None = option(
-        None, "cut texts here, and pair the phrases in any order", "SEPARATOR"
+        None, "cut texts here, and pair the phrases in any order", "SEPARATOR", _separator
     )
     skip_longer: int | None = option(None, "leave out texts longer than this", "N", count)
 

@@ -81,9 +81,8 @@ def _side(coded: Coded, lengths: Array, numbers: Array, codes: int) -> _Side:
 
 @inline
 def _span(coded: Coded, text: int) -> tuple[int, int]:
-    return coded.phrases[U64(coded.texts[U64(text)])], coded.phrases[
-        U64(coded.texts[U64(text + 1)])
-    ]
+    first, stop = coded.texts[U64(text)], coded.texts[U64(text + 1)]
+    return coded.phrases[U64(first)], coded.phrases[U64(stop)]
 
 
 @kernel

@@ -31,12 +31,20 @@ class Spelling(NamedTuple):
 
 
 class Phrases:
-    """Without a separator each text is one phrase. With one, white space around it is dropped."""
+    """Without a separator each text is one phrase. With one, white space around it is dropped.
+
+    A space as the separator stands for any white space.
+    """
 
     def __init__(self, texts: pa.Array, unit: str, separator: str | None) -> None:
         phrases, owners = as_documents(texts), np.arange(len(texts))
         if separator:
-            split = pc.split_pattern(phrases, separator)
+            is_blank = separator == " "
+            split = (
+                pc.utf8_split_whitespace(phrases)
+                if is_blank
+                else pc.split_pattern(phrases, separator)
+            )
             owners = buffers.values(pc.list_parent_indices(split), np.int64)
             phrases = pc.utf8_trim_whitespace(split.flatten())
             kept = np.flatnonzero(buffers.values(pc.binary_length(phrases), np.int64))

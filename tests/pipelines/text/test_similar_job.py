@@ -43,6 +43,12 @@ def test_a_poem_may_have_a_column_for_each_phrase_and_each_side_its_own_ids(moth
     assert motherlode("similar", *sides, *options, "--id", "one").rows[0]["left"] == "abc"
 
 
+@pytest.mark.parametrize(("separator", "typed"), [("\u3000", " "), ("\t", "\\t"), ("\r\n", "\\n")])
+def test_separators_are_understood_as_they_are_typed(separator, typed):
+    poems = [poem.replace(" ", separator) for poem in POEMS]
+    assert pipelines.similar({"text": poems}, phrases=typed)["score"].to_pylist() == [11.6]
+
+
 def test_long_texts_are_refused_by_name_or_left_out_on_request():
     table = {"text": ["ab" * 1001, "abc", "abd"], "name": ["long", "c", "d"]}
     with pytest.raises(InputError, match=r"'long' has 2,002 characters.*--skip-longer"):

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -60,13 +60,13 @@ class Similar(Ranking):
     penalty: float = 0.9
     phrases: str | None = None  # what separates them
     skip_longer: int | None = None
+    memory_per_byte: ClassVar[int] = 160  # two shards meet, and each unit is numbered
 
     def __post_init__(self) -> None:
         if self.top < 1:
             raise InputError("top must be at least 1: nearly every pair has some score")
-        if not 0 <= self.penalty <= _MOST_PENALTY or not math.isclose(
-            self.penalty * WORTH, self._cost
-        ):
+        is_in_range = 0 <= self.penalty <= _MOST_PENALTY
+        if not (is_in_range and math.isclose(self.penalty * WORTH, self._cost)):
             raise InputError(
                 f"penalty is from 0 to {_MOST_PENALTY}, with at most four decimals, not {self.penalty}"
             )
@@ -148,17 +148,13 @@ class Similar(Ranking):
         self, texts: Texts, block: _Block, members: list[_Member], within: list[pa.RecordBatch]
     ) -> Iterator[Parcel]:
         long_enough = np.flatnonzero(block.lengths * WORTH >= self._floor(within))
-        sent, count = packed(block.where(long_enough)), max(member.number for member in members) + 1
-        for other in members if len(long_enough) else ():
-            if (
-                other.is_reference != block.is_reference
-                if texts.against
-                else other.number != block.number
-            ):
-                yield (
-                    min(other.number, block.number) * count + max(other.number, block.number),
-                    sent,
-                )
+        if not len(long_enough):
+            return
+        sent, count = packed(block.where(long_enough)), max(other.number for other in members) + 1
+        for other in members:
+            first, second = sorted((block.number, other.number))
+            if first < second and (other.is_reference != block.is_reference) == texts.against:
+                yield first * count + second, sent
 
     def _within(self, texts: Texts, block: _Block) -> Iterable[pa.RecordBatch]:
         return () if texts.against else self._compare(texts, [block.rows], 1)
@@ -171,31 +167,18 @@ class Similar(Ranking):
     def _compare(
         self, texts: Texts, sides: list[pa.RecordBatch], floor: int
     ) -> Iterator[pa.RecordBatch]:
-        together, split = (
-            pa.concat_arrays([side["text"] for side in sides]),
-            len(sides[0]) * len(sides[1:]),
-        )
+        """The best pairs within one side, or between two."""
+        together = pa.concat_arrays([side["text"] for side in sides])
         coded, spelling = Phrases(together, texts.reading.unit, self.phrases).coded()
-        room = alignment.aligner(coded, self._cost)
+        room, split = alignment.aligner(coded, self._cost), len(together) - len(sides[-1])
         pairs, scores = closest(coded, room, split, self.top, floor)
-        if not len(pairs):
-            return
-        found = alignment.patterns(
-            coded, spelling, room, pairs, texts.reading.separator, self.phrases or ""
-        )
-        left, right = (
-            sides[0].take(arrays.integers(pairs[:, 0])),
-            sides[-1].take(arrays.integers(pairs[:, 1] - split)),
-        )
-        columns = (
-            left["id"],
-            right["id"],
-            arrays.floats(scores / WORTH),
-            found,
-            left["row"],
-            right["row"],
-        )
-        yield pa.record_batch(list(columns), self.schema(texts).names)
+        if len(pairs):
+            separators = texts.reading.separator, self.phrases or ""
+            found = alignment.patterns(coded, spelling, room, pairs, *separators)
+            left = sides[0].take(arrays.integers(pairs[:, 0]))
+            right = sides[-1].take(arrays.integers(pairs[:, 1] - split))
+            columns = [left["id"], right["id"], arrays.floats(scores / WORTH), found]
+            yield pa.record_batch([*columns, left["row"], right["row"]], self.schema(texts).names)
 
 
 def _earlier_copies(documents: pa.Array) -> Array:
