@@ -123,7 +123,7 @@ def answer(
     """Answers by the index of their range. The first so many are the reference's, and get none."""
     trie = Trie([_branches(sent) for sent in ranges], separator, wanted.has_singles)
     common, weights = trie.common.astype(np.uint8), trie.leaves.counts
-    shards = trie.by_shard(range(len(ranges))).astype(np.int32)
+    shards = trie.by_shard(range(len(ranges)), np.int32)
     is_input = shards >= references
     theirs = units.offsets_of(weights * ~is_input) if references else None
     nodes = counts.tally(common, trie.leaves.depth, wanted, trie.totals, theirs, kind)
@@ -196,8 +196,7 @@ def _branches(sent: Range) -> Branches:
     columns = {name: sent.columns[name].astype(np.int32) for name in ("common", "length", "count")}
     rank = np.arange(-sent.first, len(columns["count"]) - sent.first, dtype=np.int32)
     rank[sent.stop :] = -1
-    more = {"key": np.zeros(len(rank), np.uint32), "rank": rank, "units": sent.columns["units"]}
-    return Branches(sent.tails, columns | more)
+    return Branches(sent.tails, columns | {"rank": rank, "units": sent.columns["units"]})
 
 
 def _deal_nodes(nodes: Nodes, merged: _Merged, shards: int) -> tuple[Array, _Dealt]:

@@ -77,7 +77,7 @@ def _key_spans(data: Array, starts: Array, size: int, keys: Array) -> None:
 
 
 @inline
-def _compare(
+def compare(
     text: Text, starts: Array, lengths: Array, left: int, right: int, known: int
 ) -> tuple[int, bool]:
     """What two strings share, and whether the left one comes first."""
@@ -108,7 +108,7 @@ def _merge(
             is_left = left_shares > right_shares
         else:
             one, other = source.strings[U64(left)], source.strings[U64(right)]
-            left_shares, is_left = _compare(text, starts, lengths, one, other, shares)
+            left_shares, is_left = compare(text, starts, lengths, one, other, shares)
             right_shares = left_shares
         target.common[U64(to)] = shares
         if is_left:

@@ -1,14 +1,14 @@
 """One partition of the trie of all shards' strings, merged from their branches."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from motherlode.sketches.errors import InputError
 from motherlode.sketches.kernel import U64, Array, kernel, prefetch
-from motherlode.sketches.text import arrays, sorting, units
+from motherlode.sketches.text import arrays, sorting, tournament, units
 from motherlode.sketches.text.branches import Branches
 from motherlode.sketches.text.intervals import Intervals, Leaves, walk
 from motherlode.sketches.text.units import END, Text, copy_bytes, counts_as_unit, skip
@@ -35,7 +35,11 @@ class Trie:
         bases = units.offsets_of(np.array([len(shard.tails) for shard in shards]))
         starts = np.concatenate([_tails_at(shard) + bases[n] for n, shard in enumerate(shards)])
         starts -= common
-        order, common = sorting.merge(self._text, starts, lengths, common, self._joined("key"))
+        strings = self._text, starts, lengths, common
+        if "key" in shards[0].columns:
+            order, common = sorting.merge(*strings, self._joined("key"))
+        else:  # each shard's strings are one sorted list
+            order, common = tournament.merge(*strings, units.offsets_of(self._sizes()))
         self.order = order.astype(np.intp)
         self._strings = _Strings(starts.take(self.order), lengths.take(self.order), common)
         counts = self.column("count")
@@ -53,10 +57,9 @@ class Trie:
         """A column of the branches, by leaf."""
         return self._joined(name).take(self.order)
 
-    def by_shard(self, values: Sequence[int]) -> Array:
+    def by_shard(self, values: Sequence[int], kind: Any = np.int64) -> Array:
         """For each leaf, its shard's value."""
-        sizes = [len(shard.columns["key"]) for shard in self._shards]
-        return np.array(values, np.int64).repeat(sizes).take(self.order)
+        return np.array(values, kind).repeat(self._sizes()).take(self.order)
 
     def intervals(self, whole: bool = False) -> Iterator[Intervals]:
         """Only the lengths that this partition answers for. With `whole`, no edge is cut short."""
@@ -83,6 +86,9 @@ class Trie:
         data = np.empty(offsets[-1] + 1, np.uint8)
         _spell(self._text, self._strings, *wanted, current, offsets, data)
         return arrays.strings(offsets, data)
+
+    def _sizes(self) -> Array:
+        return np.array([len(shard.columns["count"]) for shard in self._shards])
 
     def _joined(self, name: str) -> Array:
         return np.concatenate(
