@@ -121,16 +121,8 @@ def answer(
     ranges: Sequence[Range], references: int, separator: int, wanted: Wanted, kind: Any
 ) -> Iterator[tuple[int, Answer]]:
     """Answers by the index of their range. The first so many are the reference's, and get none."""
-    trie = Trie([_branches(sent) for sent in ranges], separator, wanted.has_singles)
-    common, weights = trie.common.astype(np.uint8), trie.leaves.counts
-    shards = trie.by_shard(range(len(ranges)), np.int32)
-    is_input = shards >= references
-    theirs = units.offsets_of(weights * ~is_input) if references else None
-    nodes = counts.tally(common, trie.leaves.depth, wanted, trie.totals, theirs, kind)
-    merged = _Merged(common, shards, trie.column("units"), trie.column("rank"), is_input)
+    merged, elsewhere, nodes = _merge(ranges, references, separator, wanted, kind)
     bounds, dealt = _deal_nodes(nodes, merged, len(ranges))
-    elsewhere = np.empty_like(common)
-    elsewhere[trie.order] = counts.shared_with_others(common, is_input if references else shards)
     starts = units.offsets_of(np.array([len(sent.columns["units"]) for sent in ranges])).tolist()
     for number, (start, (_, _, first, stop)) in enumerate(zip(starts, ranges, strict=False)):
         if number >= references and first < stop:
@@ -138,6 +130,7 @@ def answer(
                 column[bounds[number] : bounds[number + 1]] for column in dealt
             )
             ranks[1:] -= ranks[:-1]
+            chosen = chosen.astype(np.intp)
             ours = _Small.of(nodes.inputs.take(chosen))
             others = _Small.of(nodes.references.take(chosen) if references else nodes.references)
             found = _narrowed(ranks), nodes.depth.take(chosen), ours, others, np.packbits(is_own)
@@ -192,6 +185,25 @@ def _narrowed(numbers: Array) -> Array:
     return numbers.astype(np.min_scalar_type(numbers.max(initial=0)))
 
 
+def _merge(
+    ranges: Sequence[Range], references: int, separator: int, wanted: Wanted, kind: Any
+) -> tuple[_Merged, Array, Nodes]:
+    """The strings in order; what each, as they were sent, shares with other shards; their nodes."""
+    trie = Trie([_branches(sent) for sent in ranges], separator, wanted.has_singles)
+    common, shards = trie.common.astype(np.uint8), trie.by_shard(range(len(ranges)), np.int32)
+    merged = _Merged(
+        common, shards, trie.column("units"), trie.column("rank"), shards >= references
+    )
+    elsewhere = np.empty_like(common)
+    elsewhere[trie.order] = counts.shared_with_others(
+        common, merged.is_input if references else shards
+    )
+    theirs = units.offsets_of(trie.leaves.counts * ~merged.is_input) if references else None
+    leaves, totals = trie.leaves.depth, trie.totals
+    del trie  # the larger part of the memory
+    return merged, elsewhere, counts.tally(common, leaves, wanted, totals, theirs, kind)
+
+
 def _branches(sent: Range) -> Branches:
     columns = {name: sent.columns[name].astype(np.int32) for name in ("common", "length", "count")}
     rank = np.arange(-sent.first, len(columns["count"]) - sent.first, dtype=np.int32)
@@ -204,7 +216,7 @@ def _deal_nodes(nodes: Nodes, merged: _Merged, shards: int) -> tuple[Array, _Dea
     path, sizes = np.zeros(LONGEST + 2, np.int64), np.zeros(shards, np.int64)
 
     def room(count: int) -> _Dealt:
-        return _Dealt(np.empty(count, np.int64), np.empty(count, np.int32), np.empty(count, bool))
+        return _Dealt(np.empty(count, np.int32), np.empty(count, np.int32), np.empty(count, bool))
 
     _project(nodes.first, nodes.depth, merged, path, sizes, room(0))
     bounds = units.offsets_of(sizes)

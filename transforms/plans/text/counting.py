@@ -26,7 +26,7 @@ from motherlode.transforms.plans.text.shards import (
 
 _MEMORY_PER_WHOLE_BYTE = 48
 _SAMPLES = 64  # for each partition
-_MEMORY_PER_MERGED_BYTE = 200
+_MEMORY_PER_MERGED_BYTE = 256
 
 
 class Side(NamedTuple):
