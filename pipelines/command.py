@@ -81,5 +81,6 @@ def _run_job(job: Job, sides: list[Any], options: Options, as_json: bool) -> Non
         say(f"{answer.finding[0].upper()}{answer.finding[1:]}.")
         return
     records = counted(answer.records, "matching " * bool(options.where) + answer.unit)
-    written = f"; wrote {options.output}" if options.output else ""
+    paths = " and ".join(filter(None, [options.output, options.report]))
+    written = f"; wrote {paths}" if paths else ""
     say(f"{records} in {time.monotonic() - started:.1f} s: {answer.finding}{written}.")

@@ -120,6 +120,12 @@ def path(value: Any) -> str:
     return checked(os.fspath(value))
 
 
+def _page(value: Any) -> str:
+    if not path(value).lower().endswith((".html", ".htm")):
+        raise ValueError("a path that ends in .html")
+    return path(value)
+
+
 @dataclass(kw_only=True)
 class Options:
     """What every job takes."""
@@ -158,6 +164,9 @@ class Options:
     )
     run_record: str | None = option(
         None, "note in this JSON file what the run read, set aside and wrote", "PATH", path
+    )
+    report: str | None = option(
+        None, "a page that shows what was found, in one file", "PATH.html", _page
     )
     engine_arguments: Sequence[str] = ()
 

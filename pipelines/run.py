@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pyarrow as pa
 
+from motherlode.pipelines.evidence import Evidence
 from motherlode.pipelines.job import Answer, counted
 from motherlode.pipelines.options import Options, byte_size
 from motherlode.pipelines.progress import Progress
@@ -36,6 +37,7 @@ from motherlode.transforms.engines import start_engine
 
 if TYPE_CHECKING:
     from motherlode.pipelines.live.continuation import Continuation
+    from motherlode.pipelines.reports.report import Report
 
 
 class Wanted(NamedTuple):
@@ -79,12 +81,14 @@ class Run(ExitStack):
         self._split_files: list[File] | None = None
         self._submission = Submission(options, self.note)
         self._submission.check(paths_of(inputs) or ())
+        self.evidence = Evidence()
         with ExitStack() as undone:
             undone.push(self)
             self.continuation = self._continuation(job, paths_of(inputs))
             self.given, self.inputs = inputs, [] if self.is_live else self.find(inputs)
             self.other_inputs = list(map(self.find, others))
             self._check_outputs()
+            self.report = self._report()
             undone.pop_all()
 
     @property
@@ -302,6 +306,8 @@ class Run(ExitStack):
         return self.engine.numbered(pieces.map(reader.placed), first_row)
 
     def commit(self, answer: Answer) -> Answer:
+        if self.report:
+            self.report.draw(answer)
         if self.continuation and self.continuation.state:
             self.continuation.state.confirm()
         if self.bad_records and (count := self.bad_records.commit()):
@@ -314,6 +320,8 @@ class Run(ExitStack):
             answer = replace(answer, records=records, finding=finding, is_shown=True)
             if self.options.output and self.is_written:
                 self.wrote.append({"file": self.options.output})
+        if self.report:
+            self.report.write(answer, [*answer.notes, *dict.fromkeys(self._notes)])
         if self.options.output and not (answer.is_written or self.is_written):
             write_output(answer.rows, self.options.output)
             self.wrote.append({"file": self.options.output, "rows": len(answer.rows)})
@@ -353,6 +361,13 @@ class Run(ExitStack):
             if self.progress:
                 self.progress.hide()
         return continuation
+
+    def _report(self) -> "Report | None":
+        if not self.options.report:
+            return None
+        from motherlode.pipelines.reports.report import Report
+
+        return Report(self, self._job, self._sides)
 
     def _check_outputs(self) -> None:
         if self.options.output:

@@ -40,6 +40,7 @@ class LiveOptions(StreamOptions):
     # These may differ between runs that share a state.
     incidental: ClassVar[tuple[str, ...]] = (
         *("engine", "engine_arguments", "workers", "memory", "output", "save", "bad_records"),
+        "report",
         *("follow", "start", "state", "kafka_config", "lateness", "mixed_columns", "date_order"),
         "run_record",
     )

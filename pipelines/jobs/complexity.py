@@ -50,11 +50,19 @@ def complexity(options: ComplexityOptions, run: Run) -> Answer:
       motherlode complexity new.csv --against archive/ --threshold 0.6 --output scores.parquet
     """
     from motherlode.pipelines.readers.documents import open_documents
-    from motherlode.transforms.plans.text.complexity import Complexity
+    from motherlode.transforms.plans.text.complexity import COSTS, Complexity
 
-    analysis = Complexity(options.max_context, options.threshold, options.estimate, options.explain)
+    analysis = Complexity(
+        options.max_context,
+        options.threshold,
+        options.estimate,
+        options.explain,
+        bool(options.report),
+    )
     opened = open_documents(run, options)
     rows = analysis.collect(opened.documents, opened.texts)
+    if options.report:
+        run.evidence.exhibits, rows = rows.filter(rows[COSTS].is_valid()), rows.drop_columns(COSTS)
     finding = "none flagged, since the scores have no valley (--threshold sets one)"
     if rows and (threshold := rows["threshold"][0].as_py()):
         flagged = sum(chunk.true_count for chunk in rows["flagged"].chunks)

@@ -166,7 +166,7 @@ def apply_model(run: Run, kind: type, noun: str) -> Applied:
     from motherlode.sketches.models.features import lacking
 
     options: Any = run.options
-    model = _saved_model(run, kind, noun)
+    model = run.evidence.summary = _saved_model(run, kind, noun)
     needs, label = Predictor(model).needs, getattr(innermost(model), "label", "")
     source = run.open([*needs, *options.keep])
     known, first = set(map(loosely, source.first.columns)), source.first

@@ -88,7 +88,7 @@ def merge(options: MergeOptions, run: Run) -> Answer:
             )
             earlier = first.name if file is others[0] else "those before it"
             raise InputError(f"cannot merge {file.name} with {earlier}: {error}{advice}") from None
-    whole = _rolled_up(whole, options.by)
+    whole = run.evidence.summary = _rolled_up(whole, options.by)
     if options.save:
         run.write_on_commit(options.save, whole.to_bytes())
     return _answer_of(whole)
@@ -104,7 +104,8 @@ def show(options: ShowOptions, run: Run) -> Answer:
     file, *others = _files(run)
     if others:
         raise InputError("show takes one summary; merge takes several")
-    return _answer_of(_rolled_up(_opened(file, options), options.by))
+    run.evidence.summary = _rolled_up(_opened(file, options), options.by)
+    return _answer_of(run.evidence.summary)
 
 
 def _files(run: Run) -> list[File]:

@@ -32,10 +32,14 @@ def spectrum(options: SpectrumOptions, run: Run) -> Answer:
       motherlode spectrum posts.parquet --text body --min-length 100 --output spectrum.csv
     """
     from motherlode.pipelines.readers.documents import open_documents
+    from motherlode.transforms.plans.text.exhibits import spectrum_and_passages
     from motherlode.transforms.plans.text.spectrum import Spectrum
 
-    opened = open_documents(run, options)
-    rows, documents = Spectrum(options.min_length).collect(opened.documents, opened.texts)
+    analysis, opened = Spectrum(options.min_length), open_documents(run, options)
+    if options.report:
+        rows, documents, run.evidence.exhibits = spectrum_and_passages(analysis, *opened[:2])
+    else:
+        rows, documents = analysis.collect(opened.documents, opened.texts)
     finding = f"{len(rows):,} {'frequency' if len(rows) == 1 else 'frequencies'}"
     if rows and rows["spike"][0].as_py() > 1:
         finding += f", with the highest spike at {rows['frequency'][0].as_py():,}"

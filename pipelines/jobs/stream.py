@@ -56,12 +56,13 @@ def summarize(
 
     if not save:
         (found,) = merged(refine(batches.fold(blank).map(narrowed)).collect())
+        run.evidence.summary = found
         return found
     run.claim(save)
     covers, whole = coverage(run.inputs, source.hints), batches.fold(blank).gather(merged)
     ((found, saved),) = (
         refine(whole.map(narrowed)).map(lambda each, wholes: [(each, *wholes)], whole).collect()
     )
-    saved.covers = covers
+    saved.covers, run.evidence.summary = covers, found
     run.write_on_commit(save, saved.to_bytes())
     return found

@@ -42,6 +42,7 @@ def strip(options: StripOptions, run: Run) -> Answer:
     """
     from motherlode.pipelines.readers.documents import open_documents
     from motherlode.pipelines.writers import forms, stripped
+    from motherlode.transforms.plans.text.exhibits import cuts_of
     from motherlode.transforms.plans.text.shards import shard
     from motherlode.transforms.plans.text.strip import Strip
 
@@ -52,7 +53,11 @@ def strip(options: StripOptions, run: Run) -> Answer:
     form = forms.Form.of(opened, analysis.schema(opened.schema))
     output = stripped.Output(run, opened, form) if options.output else None
     corpus = shard(opened.documents, opened.texts, analysis)
-    rows, tally = (output.write if output else form.collect)(analysis.plan(corpus), corpus)
+    marked, finish = analysis.marked(corpus), output.write if output else form.collect
+    exhibits = [cuts_of(analysis, marked, opened.texts)] if options.report else []
+    rows, tally, run.evidence.exhibits = finish(
+        analysis.cut(marked, opened.texts), corpus, *exhibits
+    )
     finding = (
         f"{counted(tally.removed, 'character')} cut from {counted(tally.changed, opened.noun)}"
     )

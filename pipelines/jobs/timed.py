@@ -52,7 +52,7 @@ def over_time(
     summary = run.stored or in_time(
         blank, **given | {"time": time_name(run, source)}, windows=windows
     )
-    is_timed = isinstance(summary, Timed)
+    is_timed, run.evidence.summary = isinstance(summary, Timed), summary
     inner = summary.blank if is_timed else summary
     labels = (*inner.by, *getattr(inner, "item", ()))  # a weight among them is needed as written
     columns = [
@@ -116,7 +116,7 @@ def answer_over_time(summary: Any, describe: Describe) -> Answer:
 
 def keep(run: Run, source: Source, summary: Any, time: TimeColumn | None, save: str | None) -> None:
     """Have `--save` and `--state` written once the output is. A live run has committed its state."""
-    going = run.continuation
+    going, run.evidence.summary = run.continuation, summary
     if going and going.state and not run.is_live and summary.records:
         kept = going.kept | {"positions": going.positions(), "date_order": time and time.date_order}
         run.call_on_commit(partial(going.state.commit, summary, **kept))

@@ -200,6 +200,8 @@ class Loop:
 
     def _write(self, number: int, rows: pa.Table) -> None:
         self.rows += len(rows)
+        if self._run.report:
+            self._run.report.tail.add(rows)
         if self._parts:
             self._parts.write(number, rows)
         if (

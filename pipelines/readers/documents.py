@@ -43,6 +43,14 @@ class Opened(NamedTuple):
     texts: Texts
     source: Source
     schema: pa.Schema
+    bundles: Sequence[Bundle]
+    joiner: str | None
+
+    def read_here(self, is_reference: bool) -> Iterator[Documents]:
+        """Those of the input or of the reference, in order and without an engine."""
+        for own in (each for each in self.bundles if each.is_reference == is_reference):
+            for documents in own.read():
+                yield from _join_parts(self.joiner, documents) if self.joiner else [documents]
 
     @property
     def noun(self) -> str:
@@ -90,7 +98,8 @@ def open_documents(run: Run, options: TextOptions, whole_rows: bool = False) -> 
         documents = documents.map(partial(_join_parts, joiner))
     if (source.stored_bytes or 0) < _SMALL_FILE * (len(source.files) - _FEW_FILES):
         documents = kept(documents)
-    return Opened(documents, texts, source, bundles[0].schema)
+    run.evidence.documents = Opened(documents, texts, source, bundles[0].schema, bundles, joiner)
+    return run.evidence.documents
 
 
 def _wanted(options: TextOptions, text: str | None) -> list[str]:
@@ -167,8 +176,8 @@ def _refuse_overwriting(inputs: list[File] | pa.Table, options: TextOptions) -> 
     taken = {real_path(file.path) for file in inputs} if isinstance(inputs, list) else set()
     if options.output:
         check_output(options.output, taken)
-    if options.bad_records:
-        check_writable(options.bad_records, taken)
+    for path in filter(None, [options.bad_records, options.report]):
+        check_writable(path, taken)
 
 
 def _saved(run: Run, pipe: File) -> File:

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from itertools import chain
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -82,11 +83,13 @@ class Form:
             lines = pc.replace_substring_regex(lines, r"^\s*\{\s*,", "{")
         return lines
 
-    def collect(self, stripped: Flow[Rows], corpus: Sharded) -> tuple[pa.Table, Tally]:
-        """All rows in memory."""
+    def collect(
+        self, stripped: Flow[Rows], corpus: Sharded, *asides: Flow[Any]
+    ) -> tuple[pa.Table, Tally, list[Any]]:
+        """All rows in memory, the totals, and the elements of some small flows."""
         budget = corpus.engine.memory
 
-        def in_order(layout: Layout, shards: list[Rows]) -> Iterator[tuple[pa.Table, Tally]]:
+        def in_order(layout: Layout, shards: list[Rows], *beside: list[Any]) -> Iterator[Any]:
             kept = [shard.rows for shard in sorted(shards, key=lambda shard: shard.first_row)]
             tables = [self.table(rows) for rows in kept if len(rows)] or [self.empty_table()]
             yield (
@@ -95,6 +98,7 @@ class Form:
                     [Tally.of(buffers.values(rows[REMOVED], np.int64)) for rows in kept],
                     layout.rows,
                 ),
+                list(chain(*beside)),
             )
 
         def fitting(shard: Rows, layout: list[Layout]) -> Iterator[Rows]:
@@ -102,7 +106,9 @@ class Form:
                 raise InputError("the result does not fit in --memory; write it with --output")
             yield shard
 
-        (result,) = corpus.layout.map(in_order, stripped.map(fitting, corpus.layout)).collect()
+        (result,) = corpus.layout.map(
+            in_order, stripped.map(fitting, corpus.layout), *asides
+        ).collect()
         return result
 
 

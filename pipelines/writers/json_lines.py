@@ -31,7 +31,7 @@ def to_json(column: pa.Array) -> pa.Array:
         encoded = to_json(column.dictionary).take(column.indices)
     elif types.is_struct(kind):
         names = [
-            ("," if n else "") + json.dumps(f.name, ensure_ascii=False) + ":"
+            ("," if n else "") + f'"{_escaped(pa.array([f.name], _TEXT))[0]}":'
             for n, f in enumerate(kind)
         ]
         fields = zip(names, map(to_json, column.flatten()), strict=True)
@@ -84,6 +84,8 @@ def _escaped(text: pa.Array) -> pa.Array:
     special = set(
         data[(data < 32) | (data == 34) | (data == 92) | (data == 127)].tobytes().decode()
     )
+    leads = np.flatnonzero(data[:-1] == 0xC2)  # of U+0080 to U+009F, which some terminals obey
+    special |= {chr(byte) for byte in np.unique(data[leads + 1]) if byte < 0xA0}
     for sign in sorted(special, key=lambda sign: sign != "\\"):
         text = pc.replace_substring(text, sign, json.dumps(sign)[1:-1])
     return text

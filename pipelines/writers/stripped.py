@@ -6,6 +6,8 @@ Only when all are done does the driver move the files into place.
 
 import os
 from functools import partial
+from itertools import chain
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -58,12 +60,14 @@ class Output:
         joiners = 4 * run.engine.workers
         self._drafts = Drafts(staging, form, kind, compressions, joiners, delimiter)
 
-    def write(self, stripped: Flow[Rows], corpus: Sharded) -> tuple[pa.Table, Tally]:
-        """A row for each file written, and the totals."""
+    def write(
+        self, stripped: Flow[Rows], corpus: Sharded, *asides: Flow[Any]
+    ) -> tuple[pa.Table, Tally, list[Any]]:
+        """A row for each file written, the totals, and the elements of some small flows."""
         drafts = self._drafts
         joined = stripped.map(drafts.write_parts).regroup(drafts.join_parts)
-        ((read, made),) = corpus.layout.map(
-            lambda layout, made: [(layout.rows, made)], joined
+        ((read, made, *beside),) = corpus.layout.map(
+            lambda layout, *sides: [(layout.rows, *sides)], joined, *asides
         ).collect()
         whole = {part.file: part for some in made for part in some}
         if drafts.format != "files" or not self._is_mirror:  # a file that is a row may be dropped
@@ -78,7 +82,11 @@ class Output:
             "rows": pa.array([part.tally.kept for part in parts], pa.int64()),
             REMOVED: pa.array([part.tally.removed for part in parts], pa.int64()),
         }
-        return pa.table(written), Tally.total([part.tally for part in parts], read)
+        return (
+            pa.table(written),
+            Tally.total([part.tally for part in parts], read),
+            list(chain(*beside)),
+        )
 
 
 def _mirrored_format(documents: Opened, files: list[File]) -> str:

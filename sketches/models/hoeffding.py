@@ -22,7 +22,7 @@ from motherlode.sketches.models.forest import Settings
 from motherlode.sketches.models.hits import MOST_CLASSES, Hits, Tally
 from motherlode.sketches.models.pool import Pool
 from motherlode.sketches.models.predictor import kept_columns, with_kept
-from motherlode.sketches.models.rules import FIRST_CODE, NO_VALUE
+from motherlode.sketches.models.rules import FIRST_CODE, NO_VALUE, Leaf
 
 MOST_CATEGORIES = 254  # in a column; later ones are all "other"
 
@@ -110,9 +110,19 @@ class _Trees(Classifier):
 
     def rules(self, tree: int = 0) -> pa.Table:
         """A row for each leaf of a tree, the fullest first."""
-        categories = {place: known.values.to_pylist() for place, known in self._categories.items()}
         pool = self._pool if len(self.classes) else None
-        return rules.table(pool, tree, self.features.names, categories, self.classes)
+        return rules.table(pool, tree, self.features.names, self._category_names(), self.classes)
+
+    def leaves(self, depth: int) -> tuple[list[Leaf], pa.Array]:
+        """To draw the top of the tree with the heaviest vote; and the classes of their totals."""
+        if not (self._pool and len(self.classes)):
+            return [], self.classes
+        return rules.leaves(
+            self._pool, self.features.names, self._category_names(), depth
+        ), self.classes
+
+    def _category_names(self) -> dict[int, list[str]]:
+        return {place: known.values.to_pylist() for place, known in self._categories.items()}
 
     def _contents(self) -> dict[str, Any]:
         if not self._pool:

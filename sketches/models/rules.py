@@ -3,6 +3,8 @@
 import math
 from collections.abc import Sequence
 from decimal import ROUND_FLOOR, Context
+from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -44,6 +46,30 @@ def table(
         "records": records.clip(max=2**62).round().astype(np.int64),
     }
     return pa.table(found).sort_by([("records", "descending")])
+
+
+class Leaf(NamedTuple):
+    tests: list[tuple[bool, str]]  # from the root: whether each is passed, and that in words
+    totals: Array  # [class]
+
+
+def leaves(
+    pool: Pool, names: Sequence[str], categories: dict[int, list[str]], depth: int
+) -> list[Leaf]:
+    """Those of the tree with the heaviest vote, each with its first so many tests."""
+    deviations = pool.deviations()
+
+    @cache
+    def spelled(test: Test) -> tuple[bool, str]:
+        name = names[test.column]
+        if test.column in categories:
+            return test.passes, _among(name, [test], categories[test.column])
+        return test.passes, _between(name, [test], deviations[test.column])
+
+    paths = pool.paths(int(pool.weights().argmax()))
+    return [
+        Leaf(list(map(spelled, path[:depth])), pool.leaves.totals[leaf]) for leaf, path in paths
+    ]
 
 
 def of_several(tables: Sequence[pa.Table], weights: Array) -> pa.Table:

@@ -97,6 +97,9 @@ class ShardedTrees(Classifier):
         """Each tree's rules, the heaviest tree's first."""
         return rules.of_several([shard.tree.rules() for shard in self._shards], self.weights())
 
+    def leaves(self, depth: int) -> tuple[list[rules.Leaf], pa.Array]:
+        return self._shards[int(self.weights().argmax())].tree.leaves(depth)
+
     def _errors(self) -> tuple[Array, float]:
         """Each tree's mean squared error on the others' samples, and that of guessing."""
         samples = [shard.sample for shard in self._shards]

@@ -7,7 +7,7 @@ longest match from it, and that of the part which the match from the slot before
 
 import math
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -25,6 +25,8 @@ _AHEAD, _PIECE = 16, 1 << 18
 STRETCHES = pa.list_(
     pa.struct({"offset": pa.int64(), "length": pa.int64(), "text": pa.large_string()})
 )
+COSTS = pa.struct({"units": pa.list_(pa.large_string()), "costs": pa.list_(pa.float64())})
+_COSTED_BYTES = 900
 
 
 class Matches(NamedTuple):
@@ -77,6 +79,33 @@ def scores(slots: Slots, found: Matches, others: Array, estimate: str, longest: 
         _add_bits(found, slots.starts, is_end, others, estimate == "substrings", sums)
     lengths = slots.lengths()
     return sums / np.where(lengths, lengths, np.nan)
+
+
+def costs(
+    slots: Slots, found: Matches, scores: Array, others: Array, estimate: str, longest: int
+) -> pa.Array:
+    """The first units of a few documents, from the lowest score to the median, each with its part of
+    the score; null for the rest. For `substrings`, which has no such parts, they are `overlapping`'s."""
+    order = np.argsort(scores, kind="stable")[: np.count_nonzero(~np.isnan(scores))]
+    ranks = np.unique((np.linspace(0, 1, 24) ** 2 * (len(order) // 2)).astype(np.int64))
+    is_end, places, listed = np.zeros(slots.count, np.bool_), np.full(len(scores), -1), list[Any]()
+    is_end[slots.ends] = True
+    for document in order[ranks[: len(order)]]:
+        first, stop = slots.starts[document : document + 2]
+        size = min((stop - first) // (1 + slots.corpus.reading.both_strands), _COSTED_BYTES)
+        each = np.arange(first, first + size + 1, dtype=slots.starts.dtype)
+        bytes_before = slots.positions(each) - slots.positions(each[:1])
+        each = each[: max(np.searchsorted(bytes_before, _COSTED_BYTES, "right"), 2)]
+        sums = np.empty(len(each) - 1)
+        if estimate == "novelty":
+            _add_novelty(found, each, is_end, longest, sums)
+        else:
+            _add_bits(found, each, is_end, np.full(len(sums), others[document]), False, sums)
+        kept = ~is_end[each[:-1]]
+        spelled = slots.spell(each[:-1][kept], np.ones(kept.sum(), np.int64))
+        places[document] = len(listed)
+        listed.append({"units": spelled.to_pylist(), "costs": sums[kept].tolist()})
+    return pa.array(listed, COSTS).take(pa.array(places, mask=places < 0))
 
 
 def stretches(slots: Slots, found: Matches, shortest: int) -> pa.Array:

@@ -12,9 +12,7 @@ LONGEST_WORD = 40  # characters. Anything longer without a space is code or data
 
 def cut(corpus: Corpus, starts: Array, stops: Array) -> tuple[pa.Array, Array]:
     """The documents without these spans of the corpus, and the characters that each lost."""
-    documents, starts, stops = _in_source(corpus, starts, stops)
-    if not corpus.reading.separator:
-        _spare_words(corpus.source, corpus.offsets, documents, starts, stops)
+    documents, starts, stops = placed(corpus, starts, stops)
     count = len(corpus.offsets) - 1
     lost_bytes, lost_characters = np.zeros((2, count), np.int64)
     np.add.at(lost_bytes, documents, stops - starts)
@@ -23,6 +21,14 @@ def cut(corpus: Corpus, starts: Array, stops: Array) -> tuple[pa.Array, Array]:
     data = units.gather(corpus.source, kept, np.concatenate([starts, corpus.offsets[-1:]]) - kept)
     offsets = units.offsets_of(np.diff(corpus.offsets) - lost_bytes)
     return arrays.strings(offsets, data[1:]), lost_characters
+
+
+def placed(corpus: Corpus, starts: Array, stops: Array) -> tuple[Array, Array, Array]:
+    """What `cut` takes out for these spans: documents, and bytes of the source."""
+    documents, starts, stops = _in_source(corpus, starts, stops)
+    if not corpus.reading.separator:
+        _spare_words(corpus.source, corpus.offsets, documents, starts, stops)
+    return documents, starts, stops
 
 
 def _in_source(corpus: Corpus, starts: Array, stops: Array) -> tuple[Array, Array, Array]:

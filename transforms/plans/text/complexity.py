@@ -31,6 +31,7 @@ from motherlode.transforms.plans.text.shards import (
     shard,
 )
 
+COSTS = "costs"
 _STRETCH = {"char": 16, "word": 3, "line": 1}  # shorter matches cover ordinary text too
 
 
@@ -47,6 +48,7 @@ class Complexity(Analysis):
     threshold: float | None = None
     estimate: str = "overlapping"
     explain: bool = False
+    has_costs: bool = False  # whether a few documents of each shard say what each unit cost
     has_alphabet: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
@@ -64,7 +66,8 @@ class Complexity(Analysis):
     def schema(self, id_type: pa.DataType) -> pa.Schema:
         columns = {"id": id_type, "complexity": pa.float64(), "flagged": pa.bool_()}
         columns |= {"length": pa.int64(), "threshold": pa.float64()}
-        return pa.schema(columns | ({"predicted": complexity.STRETCHES} if self.explain else {}))
+        columns |= {"predicted": complexity.STRETCHES} if self.explain else {}
+        return pa.schema(columns | ({COSTS: complexity.COSTS} if self.has_costs else {}))
 
     def plan(self, corpus: Sharded) -> Flow[Rows]:
         texts, longest = corpus.texts, 1 if self.estimate == "characters" else self.max_context + 1
@@ -92,6 +95,9 @@ class Complexity(Analysis):
             columns["predicted"] = complexity.stretches(counted.slots, found, shortest)[
                 : len(scores)
             ]
+        if self.has_costs:
+            settings = others, self.estimate, longest
+            columns[COSTS] = complexity.costs(counted.slots, found, scores, *settings)
         judges, histogram = census.layout.partitions, valley.histogram(scores)
         yield own.number % judges, _Scored(own.first_row, pa.record_batch(columns), scores, lengths)
         # Each partition finds the threshold for itself, so that no engine computes the scores twice.
@@ -108,6 +114,7 @@ class Complexity(Analysis):
             if self.explain:
                 none = pa.nulls(len(scores), complexity.STRETCHES)
                 columns.append(pc.if_else(flagged, known["predicted"], none))
+            columns += [known[COSTS]] if self.has_costs else []
             yield Rows(first_row, pa.record_batch(columns, self.schema(known["id"].type)))
 
 

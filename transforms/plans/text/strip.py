@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from motherlode.sketches import items
 from motherlode.sketches.errors import InputError
+from motherlode.sketches.kernel import Array
 from motherlode.sketches.text import arrays, cuts, grams
 from motherlode.sketches.text.corpus import characters_between
 from motherlode.transforms.dataflow import Flow
@@ -43,14 +44,24 @@ class Strip(Analysis):
         return [self.min_length]
 
     def plan(self, corpus: Sharded) -> Flow[Rows]:
-        return mark(corpus, self.min_length, self.min_count).map(partial(self._cut, corpus.texts))
+        return self.cut(self.marked(corpus), corpus.texts)
+
+    def marked(self, corpus: Sharded) -> Flow[Marked]:
+        return mark(corpus, self.min_length, self.min_count)
+
+    def cut(self, marked: Flow[Marked], texts: Texts) -> Flow[Rows]:
+        return marked.map(partial(self._cut, texts))
+
+    def spans(self, texts: Texts, marked: Marked) -> tuple[Array, Array]:
+        """Where in a shard's corpus the copies that must go start and stop."""
+        flag = grams.LATER if self.keep == "first" and not texts.against else grams.REPEATED
+        return grams.spans(marked.corpus.text, marked.marks, flag, self.min_length)
 
     def _cut(self, texts: Texts, marked: Marked) -> Iterator[Rows]:
-        (_, first_row, is_reference, rows), corpus, marks = marked
+        (_, first_row, is_reference, rows), corpus, _ = marked
         if is_reference:
             return
-        flag = grams.LATER if self.keep == "first" and not texts.against else grams.REPEATED
-        kept, removed = cuts.cut(corpus, *grams.spans(corpus.text, marks, flag, self.min_length))
+        kept, removed = cuts.cut(corpus, *self.spans(texts, marked))
         original, columns = rows[texts.text], rows.columns
         if original.null_count:
             kept = pc.if_else(pc.is_valid(original), kept, pa.nulls(len(kept), kept.type))

@@ -1,0 +1,1 @@
+"""What each family of jobs draws: functions from a `Result` to a `Picture`."""
