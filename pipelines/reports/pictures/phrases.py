@@ -98,10 +98,11 @@ def similar(result: Result) -> Picture:
 
 def pattern_spans(text: str, pattern: str, separator: str | None, joiner: str) -> list[Span]:
     """Where a pattern's blocks lie in one of its two texts. Each phrase is used once."""
-    phrases, start = {}, 0
-    for phrase in text.split(separator) if separator else [text]:
-        phrases[start + len(phrase) - len(phrase.lstrip(joiner))] = phrase.strip(joiner)
-        start += len(phrase) + len(separator or "")
+    phrases, start = {} if separator else {0: text}, 0
+    if separator:
+        for phrase in re.split(r"\s", text) if separator == " " else text.split(separator):
+            phrases[start + len(phrase) - len(phrase.lstrip())] = phrase.strip()
+            start += len(phrase) + len(separator)
     parts = [
         _blocks(part, joiner) for part in (pattern.split(separator) if separator else [pattern])
     ]

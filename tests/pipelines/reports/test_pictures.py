@@ -221,7 +221,7 @@ def test_a_peculiar_phrase_is_shown_in_context(table, reported):
 
 
 def test_a_pair_has_its_pattern_marked_in_both_texts(table, reported):
-    poems = ["はるすぎて なつきにけらし しろたへの", "しろたへの なつのきて"]
+    poems = ["はるすぎて なつきにけらし しろたへの", "しろたへの\u3000なつのきて"]
     page = reported("similar", table({"text": poems}), "--phrases", " ")
     left, right = (texts(each, "mark") for each in page.locator(".passage").all())
     assert (left, right) == (["なつき", "しろたへの"], ["しろたへの", "なつ", "き"])
