@@ -132,12 +132,8 @@ def _job_parser(job: Job) -> _Parser:
 
 
 def _described(declared: Option, default: Any) -> dict[str, Any]:
-    text = declared.help.replace("%", "%%")
+    text = declared.explained(default).replace("%", "%%")
     if not declared.metavar:
         return {"action": "store_true", "help": text}
-    if declared.choices and "|" not in declared.metavar:
-        text = f"{', '.join(declared.choices)}; {text}"
-    if default and not declared.repeats:
-        text += f" (default: {default})"
     action = "append" if declared.repeats else "store"
     return {"action": action, "metavar": declared.metavar, "help": text}

@@ -39,6 +39,17 @@ class Option:
     repeats: bool
     choices: Sequence[str]
 
+    def explained(self, default: Any) -> str:
+        """The help, with the choices and the default where they do not show otherwise."""
+        listed = f"{', '.join(self.choices)}; " * bool(
+            self.choices and "|" not in (self.metavar or "")
+        )
+        return (
+            listed
+            + self.help
+            + f" (default: {default})" * bool(default and self.metavar and not self.repeats)
+        )
+
 
 def option(
     default: Any,
