@@ -101,9 +101,12 @@ class Keep(beam.PTransform):
         self._keeper, self._pack = keeper, pack
 
     def expand(self, elements: beam.PCollection) -> beam.PCollection:
+        pack = self._pack
         if not elements.windowing.is_default():
             elements |= "Unwindow" >> beam.WindowInto(GlobalWindows(), DefaultTrigger())
-        parcels = elements | "Pack" >> beam.ParDo(_Pack(self._pack))
+        parcels = elements | "Pack" >> beam.ParDo(
+            rows.Stamped(lambda *some: ((0, each) for each in pack(*some)))
+        )
         return parcels | "Step" >> beam.ParDo(_Step(self._keeper)).with_output_types(Element)
 
 
@@ -189,31 +192,6 @@ def _messages(pipeline: beam.Pipeline, plan: LivePlan) -> beam.PCollection:
         **plan.kafka,
     }
     return pipeline | kafka.ReadFromKafka(settings, [name]) | beam.Values()
-
-
-@beam.typehints.with_output_types(tuple[int, Element])
-class _Pack(beam.DoFn):
-    def __init__(self, pack: Callable[[list[Any], list[int]], Iterable[Parcel]]) -> None:
-        self._pack = pack
-
-    def start_bundle(self) -> None:
-        self._elements: list[Any] = []
-        self._stamps: list[int] = []
-
-    def process(self, element: Any, stamp: Any = beam.DoFn.TimestampParam) -> Any:
-        self._elements.append(element)
-        self._stamps.append(stamp.micros)
-        is_full = len(self._elements) >= (16 if rows.is_batch(element) else 4 * rows.ROWS_PER_BATCH)
-        return self._flush() if is_full else ()
-
-    def finish_bundle(self) -> Iterator[Any]:
-        earliest = Timestamp(micros=min(self._stamps, default=0))
-        return (GlobalWindows.windowed_value(pair, earliest) for pair in self._flush())
-
-    def _flush(self) -> list[tuple[int, Parcel]]:
-        elements, stamps = self._elements, self._stamps
-        self.start_bundle()
-        return [(0, parcel) for parcel in self._pack(elements, stamps)] if elements else []
 
 
 class _Step(beam.DoFn):

@@ -7,6 +7,7 @@ import copy
 import datetime
 import logging
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 import apache_beam as beam
@@ -23,7 +24,7 @@ from motherlode.sketches import items
 from motherlode.sketches.errors import InputError
 from motherlode.sketches.per_key import per_key
 from motherlode.transforms.beam import rows
-from motherlode.transforms.beam.coder import Element, ElementCoder
+from motherlode.transforms.beam.coder import ElementCoder
 from motherlode.transforms.beam.combine import display_data
 from motherlode.transforms.plans.stored import stored_rows
 from motherlode.transforms.sequencer import AT, NEVER, Sequencer, microseconds
@@ -74,7 +75,7 @@ class Scan(beam.PTransform):
             raise InputError("sliding windows repeat each record; scan before the WindowInto")
         if not elements.windowing.is_default():
             elements |= "Unwindow" >> beam.WindowInto(GlobalWindows(), DefaultTrigger())
-        dealt = elements | "Deal" >> beam.ParDo(_Deal(sequencer))
+        dealt = elements | "Deal" >> beam.ParDo(rows.Stamped(partial(_deal, sequencer)))
         if elements.is_bounded:
             dealt, scan = dealt | beam.GroupByKey(), beam.FlatMap(_scan_whole, sequencer)
         else:
@@ -93,37 +94,14 @@ class Scan(beam.PTransform):
         return shown | {"by": ", ".join(start.by), "time": self._sequencer.time or "timestamps"}
 
 
-@beam.typehints.with_output_types(tuple[int, Element])
-class _Deal(beam.DoFn):
+def _deal(
+    sequencer: Sequencer, elements: list[Any], stamps: list[int]
+) -> Iterator[tuple[int, Any]]:
     """Rows into batches, and batches into parts by key."""
-
-    def __init__(self, sequencer: Sequencer) -> None:
-        self._sequencer = sequencer
-
-    def start_bundle(self) -> None:
-        self._elements: list[Any] = []
-        self._stamps: list[int] = []
-
-    def process(self, element: Any, stamp: Any = beam.DoFn.TimestampParam) -> Any:
-        self._elements.append(element)
-        self._stamps.append(stamp.micros)
-        is_full = len(self._elements) >= rows.ROWS_PER_BATCH or rows.is_batch(element)
-        return self._flush() if is_full else ()
-
-    def finish_bundle(self) -> Iterator[Any]:
-        earliest = Timestamp(micros=min(self._stamps, default=0))
-        return (GlobalWindows.windowed_value(pair, earliest) for pair in self._flush())
-
-    def _flush(self) -> list[tuple[int, pa.RecordBatch]]:
-        sequencer, elements, stamps = self._sequencer, self._elements, self._stamps
-        self.start_bundle()
-        if not sequencer.time and MIN_TIMESTAMP.micros in stamps:
-            raise InputError("the elements have no timestamps, so no order; name a field as time=")
-        return [
-            pair
-            for batch in (rows.to_batches(elements, sequencer.reads) if elements else ())
-            for pair in sequencer.deal(sequencer.placed(batch, np.resize(stamps, len(batch))))
-        ]
+    if not sequencer.time and MIN_TIMESTAMP.micros in stamps:
+        raise InputError("the elements have no timestamps, so no order; name a field as time=")
+    for batch in rows.to_batches(elements, sequencer.reads):
+        yield from sequencer.deal(sequencer.placed(batch, np.resize(stamps, len(batch))))
 
 
 class _ScanLive(beam.DoFn):

@@ -3,17 +3,19 @@
 import dataclasses
 import difflib
 import functools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, repeat
 from operator import itemgetter, methodcaller
 from typing import Any
 
 import apache_beam as beam
 import pyarrow as pa
+from apache_beam.utils.timestamp import Timestamp
 from apache_beam.utils.windowed_value import WindowedValue
 
 from motherlode.sketches import items
 from motherlode.sketches.errors import InputError, suggestion
+from motherlode.transforms.beam.coder import Element
 
 ROWS_PER_BATCH = 1 << 15
 
@@ -142,6 +144,33 @@ class _WindowBuffer(beam.DoFn):
         return (
             WindowedValue(rows, window.max_timestamp(), [window]) for window, rows in held.items()
         )
+
+
+@beam.typehints.with_output_types(tuple[int, Element])
+class Stamped(beam.DoFn):
+    """The (part, value) pairs that a function makes of lists of elements and of their timestamps."""
+
+    def __init__(self, deal: Callable[[list[Any], list[int]], Iterable[tuple[int, Any]]]) -> None:
+        self._deal = deal
+
+    def start_bundle(self) -> None:
+        self._elements: list[Any] = []
+        self._stamps: list[int] = []
+
+    def process(self, element: Any, stamp: Any = beam.DoFn.TimestampParam) -> Any:
+        self._elements.append(element)
+        self._stamps.append(stamp.micros)
+        is_full = len(self._elements) >= ROWS_PER_BATCH or is_batch(element)
+        return self._flush() if is_full else ()
+
+    def finish_bundle(self) -> Iterator[Any]:
+        earliest = Timestamp(micros=min(self._stamps, default=0))
+        return (beam.window.GlobalWindows.windowed_value(pair, earliest) for pair in self._flush())
+
+    def _flush(self) -> list[tuple[int, Any]]:
+        elements, stamps = self._elements, self._stamps
+        self.start_bundle()
+        return list(self._deal(elements, stamps)) if elements else []
 
 
 def in_lists(elements: beam.PCollection) -> beam.PTransform:
