@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import types
 
-from motherlode.sketches import buffers, items, numbers
+from motherlode.sketches import buffers, hashing, items, numbers
 from motherlode.sketches.encoding import require
 from motherlode.sketches.errors import InputError
 from motherlode.sketches.kernel import Array, kernel
@@ -36,6 +36,10 @@ def as_table(data: Any) -> Any:
 
 
 def as_text(column: pa.Array) -> pa.Array:
+    """Bytes need not be text, so they are known by their fingerprints."""
+    if items.kept_type(column.type) == pa.binary():
+        digits = pa.array(hashing.fingerprints([column])[:, 0]).cast(pa.string())
+        return pc.if_else(column.is_valid(), pc.binary_join_element_wise("#", digits, ""), None)
     return column if column.type == pa.string() else column.cast(pa.string())
 
 
@@ -61,7 +65,9 @@ def likely_kind(column: pa.Array) -> str:
 
 def parse_measures(column: pa.Array, name: str) -> numbers.Parsed:
     """A numeric column as floats. Times are seconds, and `NA`, `?` and their like are null."""
-    if types.is_timestamp(column.type) or types.is_duration(column.type):
+    if types.is_time(column.type):
+        column = column.cast(pa.time64("ns"))
+    if hasattr(column.type, "unit") and not types.is_date(column.type):
         per_second = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}[column.type.unit]
         ticks = column.view(pa.int64()).cast(pa.float64(), safe=False)
         return numbers.Parsed(pc.divide(ticks, per_second))
@@ -119,7 +125,7 @@ class Features:
 
     def read(self, batch: pa.RecordBatch, rows: Array | None, learns: bool = True) -> "Values":
         """A batch's values, whose records have these numbers. A refusal changes nothing."""
-        if batch.schema.names[: len(self.names) or None] == self.names:
+        if self.names and batch.schema.names[: len(self.names)] == self.names:
             names, chosen = self.names, map(items.takeable, batch.columns)
         else:
             names = self.names_in(batch.schema)
