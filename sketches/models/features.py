@@ -1,5 +1,6 @@
 """A model's columns: which hold numbers and which categories, and their values as a matrix."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -185,10 +186,13 @@ def check_same_columns(ours: Sequence[str], theirs: Sequence[str]) -> None:
 def _first_value(column: pa.Array) -> tuple[int, str]:
     if not _holds_words(column):
         return 0, NUMERIC if column.null_count < len(column) else UNDECIDED
-    for sample in (column.slice(0, 16), column):
-        if (first := pc.index(_tidied(sample).is_valid(), True).as_py()) >= 0:
-            return first, likely_kind(column.slice(first, 1))
-    return 0, UNDECIDED
+    text, first = as_text(column), 0
+    if not len(text) or (text[0].as_py() or "").strip().lower() in _NO_VALUE:
+        first = pc.index(_tidied(text).is_valid(), True).as_py()
+    if first < 0:
+        return 0, UNDECIDED
+    is_number = re.search(_LIKE_A_NUMBER, text[first].as_py().strip().lower(), re.ASCII)
+    return first, NUMERIC if is_number else CATEGORICAL
 
 
 def _measures(column: pa.Array, name: str, rows: Array | None) -> Array:
