@@ -88,8 +88,11 @@ def choose_columns(run: Run, label: Sequence[str] = (), are_numeric: bool = Fals
     if stray := [name for name in given if loosely(name) not in map(loosely, columns)]:
         raise InputError(f'"{stray[0]}" is --categorical, but is not learnt from')
     if not columns:
+        wanted = "numbers" if are_numeric else "numbers or categories"
         advice = "; for a table, give its --format" * (source.first.columns == ["line"])
-        raise InputError(f"{source.first.file.name} has no column fit to learn from{advice}")
+        raise InputError(
+            f"{source.first.file.name} has no column of {wanted} to learn from{advice}"
+        )
     parse_while_reading(run, source, [n for n in columns if are_numeric or kinds[n] == NUMERIC])
     return Chosen(source, columns, [name for name in columns if kinds[name] == CATEGORICAL])
 

@@ -19,8 +19,11 @@ NUMERIC, CATEGORICAL, UNDECIDED = "numeric", "categorical", "undecided"
 LARGEST = 1e100  # beyond it squares would overflow, so larger values count as this
 MOST_COLUMNS = 2000
 _NO_VALUE = ["", "-", "?", "na", "n/a", "#n/a", "nan", "null", "none", "\\n"]
-# Commas too: "1,5" taken for a category would be a silent mistake.
-_LIKE_A_NUMBER = rf"{numbers.NUMBER}|^[-+]?(inf|infinity|[\d.]+(,[\d.]+)+)$"
+# With separators and signs too: "1 500" or "$5" taken for a category would be a silent mistake.
+_LIKE_A_NUMBER = (
+    rf"{numbers.NUMBER}|^[-+]?(inf|infinity|[$€£¥]?"
+    "([0-9]*[.]?[0-9]+|[0-9.]+(,[0-9.]+)+|[0-9]{1,3}([ \xa0\u202f'][0-9]{3})+([.,][0-9]+)?) ?[%€]?)$"
+)
 _BLOCK_CELLS = 60_000  # a block's matrix stays in the second-level cache
 
 Columns = str | Sequence[str] | None
@@ -83,7 +86,8 @@ def parse_measures(column: pa.Array, name: str) -> numbers.Parsed:
 
 
 def not_a_number(name: str, value: object) -> str:
-    advice = "; write numbers like 1234.5" if "," in str(value) else ""
+    is_close = re.search(_LIKE_A_NUMBER, str(value).strip())
+    advice = "; write numbers like 1234.5, or name the column as categorical" if is_close else ""
     return f'the numeric column "{name}" holds {str(value)[:60]!r}{advice}'
 
 
