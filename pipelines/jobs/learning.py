@@ -119,7 +119,8 @@ def _unfit(
     unfit = {name: why for why, names in reversed(reasons.items()) for name in names}
     if unfit:
         listed = [f"{name} ({unfit[name]})" for name in values if name in unfit]
-        run.note(f"not learnt from, unless among --columns: {', '.join(listed)}")
+        tell = run.say if run.is_live else run.note
+        tell(f"not learnt from, unless among --columns: {', '.join(listed)}")
     return list(unfit)
 
 
@@ -189,7 +190,9 @@ def apply_model(run: Run, kind: type, noun: str) -> Applied:
     if run.is_live or options.state:
         if run.continuation and run.continuation.state and run.stored:
             run.continuation.state.summary = predictor.after(run.stored)  # it may be newly trained
-        return Applied(*scan_input(run, source, predictor))
+        return Applied(
+            *scan_input(run, source, predictor, gives_rows=not getattr(options, "top", 0))
+        )
     batches = run.read(source, predictor.reads, first_row=0)
     rows, predictor.records = in_order(
         batches.map(lambda batch: [(len(batch), predictor.rows(batch))]).collect()
