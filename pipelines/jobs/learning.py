@@ -147,9 +147,8 @@ def _named_columns(source: Source) -> list[str]:
 def parse_while_reading(run: Run, source: Source, numeric: Iterable[str]) -> None:
     """So that all workers share the parsing, and text among numbers is named by its line."""
     options: Any = run.options
-    as_written = {*options.keep, options.time}
-    measures = tuple(name for name in numeric if name not in as_written)
-    source.hints = dataclasses.replace(source.hints, measures=measures)
+    measures = tuple(name for name in numeric if name != options.time)
+    source.hints = dataclasses.replace(source.hints, measures=measures, kept=tuple(options.keep))
 
 
 def innermost(summary: Any) -> Any:

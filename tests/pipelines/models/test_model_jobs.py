@@ -120,6 +120,8 @@ def test_bad_input_is_named(motherlode, saved, tmp_path, job):
         job, bad, *own, "--bad-records", tmp_path / "aside", "--json", "--save", model
     )
     assert kept.rows == motherlode(job, saved("good.csv", f"a,b,k\n{clean}"), *own, "--json").rows
+    carried = ["--keep", "a", "--assign"][: 2 + (job == "cluster")]
+    assert "bad.csv, line 2" in motherlode(job, bad, *own, *carried).refusal
     other = saved("other.csv", "c,k\n1,0\n")
     assert (
         'other.csv lacks the model\'s columns "a", "b"'
