@@ -11,6 +11,7 @@ from motherlode.pipelines.options import WRITTEN, Options
 from motherlode.pipelines.printable import printable
 from motherlode.pipelines.record import described
 from motherlode.pipelines.run import Run, paths_of
+from motherlode.pipelines.screen import Console
 from motherlode.transforms.dataflow import NotRun
 from motherlode.transforms.engines import check_engine
 from motherlode.transforms.idle import IdleEngine
@@ -33,7 +34,9 @@ def checked_plan(job: Job, sides: list[Any], options: Options) -> dict[str, Any]
     is_topic = any(path.startswith(("kafka://", "pubsub://")) for path in paths)
     if is_topic or "-" in paths or getattr(options, "follow", False):
         return plan | {"steps": ["follow the input"]}
-    with _Check(sides[0], options, None, sides[1:], job.name) as run:
+    with _Check(
+        sides[0], options, None, sides[1:], job.name, Console(bool(options.output), False)
+    ) as run:
         with suppress(NotRun):
             if not run.is_live:
                 job.answer(run)

@@ -23,6 +23,7 @@ class Handover:
     run_id: str  # which names the folders that workers wrote to
     found: list[Any]  # the files as they were, since more may have come
     workers: int
+    wants_rows: bool
 
     def __call__(self, elements: list[Any]) -> Iterator[None]:
         from motherlode.pipelines import JOBS
@@ -38,7 +39,7 @@ class _Ending(Run):
         self._handover, self._elements, self._listings = handover, elements, iter(handover.found)
         first, *others = handover.sides
         super().__init__(first, handover.options, None, others, handover.job)
-        self.id = handover.run_id
+        self.id, self.screen.wants_rows = handover.run_id, handover.wants_rows
 
     def find(self, inputs: Any) -> Any:
         self.found.append(next(self._listings))

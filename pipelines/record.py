@@ -53,7 +53,7 @@ class Record:
         files = [{"file": file.name, "bytes": file.size} for file in run.files_read]
         self._write(
             status="succeeded",
-            read={"records": answer.records, "files": files},
+            read={"records": int(answer.records), "files": files},
             set_aside=run.set_aside,
             wrote=run.wrote,
             finding=answer.finding,

@@ -16,7 +16,7 @@ from motherlode.pipelines.job import Answer, counted
 from motherlode.pipelines.options import Options, byte_size
 from motherlode.pipelines.progress import Progress
 from motherlode.pipelines.readers.bad_records import BadRecords
-from motherlode.pipelines.readers.files import File, expand, find_files
+from motherlode.pipelines.readers.files import File, expand, find_files, real_paths
 from motherlode.pipelines.readers.layout import Hints, loosely
 from motherlode.pipelines.readers.partitions import folders_below, matching_files
 from motherlode.pipelines.readers.reader import Reader
@@ -28,7 +28,7 @@ from motherlode.pipelines.stores import checked, real_path
 from motherlode.pipelines.stream_options import LiveOptions
 from motherlode.pipelines.submission import Submission, reach, with_package
 from motherlode.pipelines.writers.atomic import atomic_file, check_writable
-from motherlode.pipelines.writers.output import check_output, write_output
+from motherlode.pipelines.writers.output import check_output, is_folder, write_output
 from motherlode.pipelines.writers.staging import Staging
 from motherlode.sketches import items
 from motherlode.sketches.errors import InputError
@@ -78,6 +78,7 @@ class Run(ExitStack):
         self.found: list[list[File] | pa.Table] = []  # each input, in the order it was asked for
         self.set_aside: dict[str, Any] = {"records": 0}  # for the run's record, as are the next two
         self.wrote: list[dict[str, Any]] = []
+        self.outcome: dict[str, Any] = {}  # what the answer lacks, since workers wrote its rows
         self._split_files: list[File] | None = None
         self._submission = Submission(options, self.note)
         self._submission.check(paths_of(inputs) or ())
@@ -100,6 +101,14 @@ class Run(ExitStack):
         """Whether the job has windows, a half-life, a state or live input."""
         spans = (getattr(self.options, name, None) for name in ("window", "half_life", "state"))
         return self.is_live or any(spans)
+
+    @property
+    def workers_write(self) -> bool:
+        """Whether a large result is written where it is made, since nobody here wants its rows."""
+        options = self.options
+        goes_on = self.is_live or getattr(options, "state", None)
+        is_wanted = self.screen.wants_rows or options.report or goes_on
+        return options.engine != "local" and is_folder(options.output or "") and not is_wanted
 
     @property
     def stored(self) -> Any:
@@ -134,7 +143,7 @@ class Run(ExitStack):
         files = find_files(paths)
         if self.continuation and self.continuation.state:
             files = self.continuation.others(files)
-        self._taken |= {real_path(file.path) for file in files}
+        self._taken.update(real_paths(files))
         if self.options.engine != "local":
             refuse_pipes(
                 files, f"workers of --engine {self.options.engine} open their input by name"
@@ -149,7 +158,7 @@ class Run(ExitStack):
     def claim(self, path: str, may_be_input: bool = False) -> None:
         """Check that one more file can be written."""
         inputs = self.inputs if may_be_input and isinstance(self.inputs, list) else []
-        check_writable(path, self._taken - {real_path(file.path) for file in inputs})
+        check_writable(path, self._taken - set(real_paths(inputs)))
         self._taken.add(real_path(path))
 
     def write_on_commit(self, path: str, content: bytes) -> None:
@@ -188,7 +197,13 @@ class Run(ExitStack):
             from motherlode.pipelines.handover import Handover
 
             engine.ending = Handover(
-                self._job, self._sides, options, self.id, self.found, engine.workers
+                self._job,
+                self._sides,
+                options,
+                self.id,
+                self.found,
+                engine.workers,
+                self.screen.wants_rows,
             )
         return engine
 
@@ -315,6 +330,7 @@ class Run(ExitStack):
             self._notes.append(
                 f"{counted(count, 'unreadable record')} set aside in {self.options.bad_records}"
             )
+        answer = replace(answer, **self.outcome)
         if self.streamed:
             records, finding = self.streamed
             answer = replace(answer, records=records, finding=finding, is_shown=True)

@@ -18,6 +18,7 @@ class Screen:
 
     def __init__(self, has_output: bool) -> None:
         self.has_output = self.is_watched = has_output  # whether a live answer has a reader
+        self.wants_rows = True  # though they go to an output too
 
     def note(self, text: str) -> None:
         LOG.warning("%s", text)
@@ -38,6 +39,7 @@ class Console(Screen):
         super().__init__(has_output)
         self._as_json, self._is_drawn = as_json, sys.stdout.isatty() and not (as_json or has_output)
         self.is_watched = has_output or as_json or self._is_drawn
+        self.wants_rows = as_json
         self._live: Any = None
         self._has_revisions = False
 

@@ -6,14 +6,12 @@ import os
 import re
 import socket
 from collections.abc import Callable, Iterable, Sequence
-from pathlib import Path
 
 from motherlode.pipelines.options import WRITTEN, Options
 from motherlode.pipelines.stores import is_remote, store_of
 from motherlode.sketches.errors import InputError
+from motherlode.transforms.code import code_files
 from motherlode.transforms.engines import argument, is_dry_run, is_on_dataflow
-
-_FOLDERS = ("sketches", "transforms", "pipelines")
 
 
 class Submission:
@@ -89,13 +87,7 @@ def write_wheel(folder: str) -> str:
         ).encode(),
         f"{about}/WHEEL": b"Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
     }
-    for name in _FOLDERS:
-        spec = importlib.util.find_spec(f"motherlode.{name}")
-        assert spec and spec.origin
-        root = Path(spec.origin).parent
-        for file in sorted(root.rglob("*")):
-            if file.is_file() and "__pycache__" not in file.relative_to(root).parts:
-                files[f"motherlode/{name}/{file.relative_to(root).as_posix()}"] = file.read_bytes()
+    files = code_files() | files
     listed = [f"{name},sha256={_digest(data)},{len(data)}\n" for name, data in files.items()]
     files[f"{about}/RECORD"] = "".join([*listed, f"{about}/RECORD,,\n"]).encode()
     path = os.path.join(folder, f"motherlode-{version}-py3-none-any.whl")

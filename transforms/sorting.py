@@ -49,6 +49,15 @@ def sorted_by(
             ]
 
 
+def is_sorted(batches: Iterable[pa.RecordBatch], column: str) -> bool:
+    last = np.iinfo(np.int64).min
+    for keys in (_keys(rows, column) for rows in batches if len(rows)):
+        if keys[0] < last or (keys[1:] < keys[:-1]).any():
+            return False
+        last = keys[-1]
+    return True
+
+
 def in_order(rows: pa.RecordBatch, column: str) -> pa.RecordBatch:
     keys = _keys(rows, column)
     return rows if (keys[1:] >= keys[:-1]).all() else rows.take(np.argsort(keys, kind="stable"))

@@ -68,8 +68,6 @@ def classify(options: ClassifyOptions, run: Run) -> Answer:
 
     if options.model:
         rows, predictor = apply_model(run, Classifier, "a classifier")
-        if run.is_live and predictor.hits.labelled:
-            run.note(_accuracy(predictor.hits))
         return Answer(rows, predictor.records, _accuracy(predictor.hits), labels=_labels(rows))
     if not options.label:
         raise InputError("say which column holds the class with --label, or give a --model")
@@ -99,7 +97,14 @@ def classify(options: ClassifyOptions, run: Run) -> Answer:
         **{name: size for name, size in sizes.items() if size},
     )
     rows, model = scan_input(
-        run, source, blank, by=options.by, time=options.time, save=options.save, shards=shards
+        run,
+        source,
+        blank,
+        by=options.by,
+        time=options.time,
+        save=options.save,
+        shards=shards,
+        is_answer=True,
     )
     hits = _hits(model)
     if shards > 1:  # a shard does not see the record before
@@ -110,7 +115,7 @@ def classify(options: ClassifyOptions, run: Run) -> Answer:
     finding = _accuracy(hits) + ", each record by its shard's tree" * (
         shards > 1 and hits.labelled > 0
     )
-    if run.is_live and hits.labelled:
+    if run.is_live or (run.outcome and shards == 1):
         run.note(finding)
     unlabelled = model.records - _hits(model).labelled
     notes = (

@@ -36,7 +36,7 @@ class ClusterOptions(ModelOptions, TimedOptions):
     )
     entries: int | None = option(
         None,
-        "small clusters to keep in memory (default: 20 K, at least 500; 2,000 without K)",
+        "small clusters to keep in memory (default: 20 for each of K, and 800 or more)",
         "N",
         count,
     )
@@ -99,6 +99,7 @@ def _assign(
     run: Run, source: Source, learnt: Flow[Any], columns: list[str]
 ) -> tuple[pa.Table, Any]:
     """One plan gives the rows and the model, which comes along with the first batch."""
+    from motherlode.pipelines.writers.parts import write_by_row
     from motherlode.sketches import Predictor
     from motherlode.sketches.ordered import RECORD_NUMBER
 
@@ -109,9 +110,14 @@ def _assign(
         is_first = not len(batch) or not batch[RECORD_NUMBER][0].as_py()
         yield len(batch), predictors[0].rows(batch), predictors[0].model if is_first else None
 
+    predictor = learnt.map(lambda model: [Predictor(model, kept)])
+    assigned = run.read(source, columns, first_row=0).map(assign, predictor)
+    if run.workers_write:
+        rows, models = write_by_row(run, assigned.map(lambda each: each[1 : 2 + bool(each[2])]))
+        return rows, models[0]
+
     def parts() -> Iterator[Any]:
-        predictor = learnt.map(lambda model: [Predictor(model, kept)])
-        for *part, model in run.read(source, columns, first_row=0).map(assign, predictor).collect():
+        for *part, model in assigned.collect():
             models.extend(filter(None, [model]))
             yield part
 

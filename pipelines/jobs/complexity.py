@@ -50,7 +50,9 @@ def complexity(options: ComplexityOptions, run: Run) -> Answer:
       motherlode complexity new.csv --against archive/ --threshold 0.6 --output scores.parquet
     """
     from motherlode.pipelines.readers.documents import open_documents
+    from motherlode.pipelines.writers.parts import write_placed
     from motherlode.transforms.plans.text.complexity import COSTS, Complexity
+    from motherlode.transforms.plans.text.shards import shard
 
     analysis = Complexity(
         options.max_context,
@@ -60,6 +62,10 @@ def complexity(options: ComplexityOptions, run: Run) -> Answer:
         bool(options.report),
     )
     opened = open_documents(run, options)
+    if run.workers_write:
+        scored = analysis.plan(shard(opened.documents, opened.texts, analysis))
+        rows, _ = write_placed(run, scored, analysis.schema(opened.texts.id_types[0]))
+        return Answer(rows, run.wrote[-1]["rows"], "")
     rows = analysis.collect(opened.documents, opened.texts)
     if options.report:
         run.evidence.exhibits, rows = rows.filter(rows[COSTS].is_valid()), rows.drop_columns(COSTS)

@@ -28,6 +28,7 @@ def scan_input(
     save: str | None = None,
     shards: int = 1,
     gives_rows: bool = True,
+    is_answer: bool = False,
 ) -> Scanned:
     """Advance a copy of a summary, blank or not, over the input: in its order, or in that of `time`.
 
@@ -38,7 +39,8 @@ def scan_input(
     are given out as they come, rather than returned.
 
     A learner that merges may take bounded input in several `shards`. A job whose answer is the
-    summary's result says that it `gives_rows` none.
+    summary's result says that it `gives_rows` none. If the rows have a `row`, and the job answers
+    with them as they are, it says `is_answer`: workers may then write them, and none come back.
     """
     from motherlode.pipelines.event_time import time_column
     from motherlode.pipelines.jobs.timed import keep
@@ -54,7 +56,7 @@ def scan_input(
     if run.is_live:
         scanned = _scan_live(run, source, start, wanted)
     else:
-        scanned = _scan_bounded(run, source, start, wanted, shards)
+        scanned = _scan_bounded(run, source, start, wanted, shards, gives_rows and is_answer)
         if gives_rows and run.continuation and run.continuation.state and run.options.output:
             _add_to_output(run, scanned.rows, has_news=scanned.summary.records > start.records)
     keep(run, source, scanned.summary, wanted.time, save)
@@ -85,13 +87,12 @@ def _scan_live(run: Run, source: Source, start: Any, wanted: Wanted) -> Scanned:
     return Scanned(follow(run, source, wanted, summary, live, layout), summary)
 
 
-def _scan_bounded(run: Run, source: Source, start: Any, wanted: Wanted, shards: int) -> Scanned:
-    from motherlode.pipelines.options import byte_size
-    from motherlode.pipelines.writers.spool import spooled
-    from motherlode.sketches.ordered import ROW
+def _scan_bounded(
+    run: Run, source: Source, start: Any, wanted: Wanted, shards: int, is_answer: bool
+) -> Scanned:
+    from motherlode.pipelines.writers.parts import write_by_row
     from motherlode.transforms.dataflow import Placed
     from motherlode.transforms.scan import Shards, with_instants
-    from motherlode.transforms.sorting import sorted_by
 
     time = wanted.time and wanted.time.name
     reader = run.reader(source, wanted.columns, time=wanted.time)
@@ -103,10 +104,28 @@ def _scan_bounded(run: Run, source: Source, start: Any, wanted: Wanted, shards: 
         scanned = Shards(start, time, first_row, run.engine.memory, shards).regrouped(placed)
     else:
         scanned = placed.scan(start, time, first_row)
-    elements, parts = scanned.collect(), list[Any]()
+    if is_answer and run.workers_write:
+        unplaced = scanned.map(lambda each: [each.batch if isinstance(each, Placed) else each])
+        rows, parts = write_by_row(run, unplaced)
+    else:
+        rows, parts = _collected(run, scanned)
+    whole, *others = parts
+    for part in others:
+        whole.merge(part) if shards > 1 else whole.join(part)
+    return Scanned(rows, whole)
+
+
+def _collected(run: Run, scanned: Any) -> tuple[pa.Table, list[Any]]:
+    """The rows, and the last summaries. Keys, times and shards may each disturb the order of rows."""
+    from motherlode.pipelines.writers.spool import spooled
+    from motherlode.sketches.ordered import ROW
+    from motherlode.transforms.dataflow import Placed
+    from motherlode.transforms.sorting import is_sorted, sorted_by
+
+    parts = list[Any]()
 
     def produced() -> Iterator[Placed]:
-        for element in elements:
+        for element in scanned.collect():
             if isinstance(element, Placed):
                 yield element
             else:
@@ -115,16 +134,9 @@ def _scan_bounded(run: Run, source: Source, start: Any, wanted: Wanted, shards: 
     is_local = run.options.engine == "local"
     in_place = produced() if is_local else sorted(produced(), key=lambda each: each.place)
     rows = spooled(each.batch for each in in_place)
-    if (
-        len(rows)
-        and ROW in rows.column_names
-        and (time or shards > 1 or (start.by and not is_local))
-    ):
-        rows = spooled(sorted_by(rows.to_batches(), ROW, byte_size(run.options.memory)))
-    whole, *others = parts
-    for part in others:
-        whole.merge(part) if shards > 1 else whole.join(part)
-    return Scanned(rows, whole)
+    if len(rows) and ROW in rows.column_names and not is_sorted(rows.to_batches(), ROW):
+        rows = spooled(sorted_by(rows.to_batches(), ROW, run.memory))
+    return rows, parts
 
 
 def _add_to_output(run: Run, rows: pa.Table, has_news: bool) -> None:
@@ -134,7 +146,8 @@ def _add_to_output(run: Run, rows: pa.Table, has_news: bool) -> None:
     from motherlode.pipelines.stores import store_of
     from motherlode.pipelines.writers.output import is_folder
 
-    assert run.continuation and run.options.output
+    assert run.continuation and run.continuation.state and run.options.output
+    run.continuation.state.confirm()
     output, kept = run.options.output, run.continuation.kept
     if is_folder(output) and has_news:
         kept["parts"] = (

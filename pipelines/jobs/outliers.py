@@ -102,6 +102,7 @@ def outliers(options: OutlierOptions, run: Run) -> Answer:
         time=options.time,
         save=options.save,
         gives_rows=not options.top,
+        is_answer=True,
     )
     return answer_of(model) if options.top else _answer(rows, model.records, model)
 

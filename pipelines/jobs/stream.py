@@ -41,6 +41,14 @@ def omission_notes(omissions: Counter[str]) -> list[str]:
     ]
 
 
+def is_written_by_key(run: Run, blank: Any) -> bool:
+    """Keys are answered apart, unless a profile ranks them."""
+    from motherlode.sketches import Profile
+
+    is_ranked = isinstance(blank, Profile) and blank.top
+    return run.workers_write and bool(getattr(blank, "by", None)) and not is_ranked
+
+
 def summarize(
     run: Run,
     source: Source,
@@ -50,10 +58,14 @@ def summarize(
     refine: Callable[[Flow[S]], Flow[S]] = lambda found: found,
 ) -> S:
     """A summary whose result is the answer. Only what that needs reaches the driver, unless the
-    whole is to be saved."""
+    whole is to be saved; and nothing, if workers write the answer."""
     from motherlode.pipelines.saved import coverage
+    from motherlode.pipelines.writers.parts import write_summaries
     from motherlode.transforms.plans.summaries import merged, narrowed
 
+    if not save and is_written_by_key(run, blank):
+        write_summaries(run, refine(batches.fold(blank).map(narrowed)))
+        return blank
     if not save:
         (found,) = merged(refine(batches.fold(blank).map(narrowed)).collect())
         run.evidence.summary = found

@@ -13,11 +13,12 @@ import pyarrow.compute as pc
 
 from motherlode.pipelines.event_time import time_column, time_name
 from motherlode.pipelines.job import Answer, counted
-from motherlode.pipelines.jobs.stream import omission_notes
+from motherlode.pipelines.jobs.stream import is_written_by_key, omission_notes
 from motherlode.pipelines.readers.source import Source
 from motherlode.pipelines.readers.time_column import TimeColumn
 from motherlode.pipelines.run import Run, Wanted
 from motherlode.pipelines.saved import coverage
+from motherlode.pipelines.writers.parts import write_summaries
 from motherlode.pipelines.writers.terminal import quantity
 from motherlode.sketches.coverage import Covered
 from motherlode.sketches.windows.fading import Fading
@@ -84,6 +85,9 @@ def over_time(
     first_row = summary.records if is_timed and summary.counts_records else None
     parts = run.read(source, *wanted, first_row).fold(summary.empty())
     if isinstance(summary, Windowed) and not (options.save or options.state):
+        if is_written_by_key(run, inner):
+            write_summaries(run, parts)
+            return _of_windows(summary, WindowRows.of(summary), describe)
         return _of_windows(summary, window_rows(parts), describe)
     (whole,) = merged(parts.collect(), summary.empty())
     whole = summary.merge(whole) if run.stored else whole

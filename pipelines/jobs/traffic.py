@@ -51,7 +51,7 @@ def traffic(options: TrafficOptions, run: Run) -> Answer:
     kept = options.keep or [name for name in source.plain_columns() if name not in options.by]
     blank = TrafficFeatures(options.within, **given, keep=kept)
     rows, summary = scan_input(
-        run, source, blank, by=options.by, time=options.time, save=options.save
+        run, source, blank, by=options.by, time=options.time, save=options.save, is_answer=True
     )
     most = pc.max(rows["count"]).as_py() or 0
     finding = f"up to {counted(most, 'connection')} to one host within {options.within}"

@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from motherlode.pipelines.readers.bundles import FILE, Bundle, bundle
 from motherlode.pipelines.readers.delimited import Lines
 from motherlode.pipelines.readers.fasta import Fasta
-from motherlode.pipelines.readers.files import File
+from motherlode.pipelines.readers.files import File, real_paths
 from motherlode.pipelines.readers.formats import BY_SUFFIX
 from motherlode.pipelines.readers.json_lines import JsonLines
 from motherlode.pipelines.readers.layout import loosely
@@ -25,7 +25,7 @@ from motherlode.pipelines.readers.tables import TableLayout
 from motherlode.pipelines.readers.verbatim import AFTER, BEFORE, EVERY_LINE, WHOLE_JSON
 from motherlode.pipelines.readers.whole_files import WholeFile
 from motherlode.pipelines.run import Run
-from motherlode.pipelines.stores import checked, is_remote, real_path, store_of
+from motherlode.pipelines.stores import checked, is_remote, store_of
 from motherlode.pipelines.text_options import SequenceOptions, TextOptions
 from motherlode.pipelines.writers.atomic import check_writable
 from motherlode.pipelines.writers.output import check_output, is_folder
@@ -173,7 +173,7 @@ def _open(
 
 
 def _refuse_overwriting(inputs: list[File] | pa.Table, options: TextOptions) -> None:
-    taken = {real_path(file.path) for file in inputs} if isinstance(inputs, list) else set()
+    taken = set(real_paths(inputs)) if isinstance(inputs, list) else set()
     if options.output:
         check_output(options.output, taken)
     for path in filter(None, [options.bad_records, options.report]):

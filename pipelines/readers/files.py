@@ -1,5 +1,6 @@
 """The files that a job's inputs name."""
 
+import functools
 import glob
 import os
 import re
@@ -18,7 +19,7 @@ COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".zstd": "zstd"}
 STANDARD_INPUT = "-"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class File:
     name: str  # as the user knows it
     path: str  # absolute, since workers have other working folders
@@ -86,11 +87,22 @@ def find_files(inputs: Iterable[str]) -> list[File]:
         files = _objects(path) if is_remote(path) else _on_disk(path)
         if not files:
             raise InputError(f"no file matches {given}")
-        for file in files:
-            found.setdefault(real_path(file.path), file)
+        for real, file in zip(real_paths(files), files, strict=True):
+            found.setdefault(real, file)
     if not found:
         raise InputError("no input is given")
     return list(found.values())
+
+
+def real_paths(files: Iterable[File]) -> Iterator[str]:
+    """Each folder is resolved once, and a path that is real already is not held twice."""
+    real_folder = functools.cache(real_path)
+    for file in files:
+        folder = os.path.dirname(file.path)
+        is_real = is_remote(folder) or (
+            real_folder(folder) == folder and not os.path.islink(file.path)
+        )
+        yield file.path if is_real else real_path(file.path)
 
 
 def _objects(address: str) -> list[File]:

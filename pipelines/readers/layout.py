@@ -25,7 +25,6 @@ class Hints:
     wanted: tuple[str, ...] = ()
     wants_all: bool = False  # the job describes every column there is
     measures: tuple[str, ...] = ()  # a model's numeric columns, parsed where the line is known
-    kept: tuple[str, ...] = ()  # those that are only checked, since they go out as written
 
 
 class Place(NamedTuple):

@@ -119,8 +119,7 @@ class Reader:
         for name in self.hints.measures:
             measures, bad = parse_measures(batch[name], name)
             faults += _fault(bad, kept, batch[name], partial(not_a_number, name))
-            if name not in self.hints.kept:
-                batch = batch.set_column(batch.schema.get_field_index(name), name, measures)
+            batch = batch.set_column(batch.schema.get_field_index(name), name, measures)
         unreadable = None
         if any(len(rows) for rows, _ in faults):
             kept = np.ones(len(batch), np.bool_) if kept is None else kept.copy()
@@ -158,8 +157,7 @@ class Reader:
         for field, column in zip(self.schema, spelled, strict=True):
             if (
                 field.name in self.columns
-                and field.name
-                not in (*self.weights, *set(self.hints.measures) - set(self.hints.kept))
+                and field.name not in (*self.weights, *self.hints.measures)
                 and not pa.types.is_nested(field.type)
             ):
                 try:

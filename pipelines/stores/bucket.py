@@ -64,7 +64,11 @@ class Bucket(Store):
             return list(map(self._entry, self._files.get_file_info(chosen)))
 
     def check_exists(self) -> None:
-        if not self.entry(f"{self._scheme}://{self._name}"):
+        """A login may be good for only a folder of the bucket. If it is bad, the next request says."""
+        is_there = True
+        with suppress(OSError):
+            is_there = bool(self.entry(f"{self._scheme}://{self._name}"))
+        if not is_there:
             raise OSError(f"there is no bucket {self._name}")
 
     def is_file(self, path: str) -> bool:

@@ -11,12 +11,12 @@ import pyarrow.parquet as pq
 
 from motherlode.pipelines.readers.files import split_suffixes
 from motherlode.pipelines.readers.names import SUCCESS
-from motherlode.pipelines.stores import is_remote, real_path, store_of
+from motherlode.pipelines.stores import real_path, store_of
 from motherlode.pipelines.stores.store import failure_named
 from motherlode.pipelines.writers.atomic import atomic_file, check_writable
 from motherlode.pipelines.writers.csv import write_csv
 from motherlode.pipelines.writers.json_lines import write_json_lines
-from motherlode.pipelines.writers.staging import Staging
+from motherlode.pipelines.writers.staging import Staging, within_reach
 from motherlode.sketches.errors import InputError
 
 _ROWS_PER_PART = 1 << 22
@@ -32,8 +32,8 @@ def check_output(path: str, inputs: set[str]) -> None:
     if is_folder(path):
         if os.path.exists(path.rstrip("/" + os.sep)) and not os.path.isdir(path):
             raise InputError(f"cannot write parts into {path}: it is a file")
-        if is_remote(path):
-            check_writable(os.path.join(path, SUCCESS), inputs)
+        with failure_named(path):
+            store_of(path).check_writable(within_reach(os.path.join(path, SUCCESS)))
         if any(real_path(part) in inputs for part in _parts(path)):
             raise InputError(f"the parts in {path} are also inputs; write to another folder")
         return

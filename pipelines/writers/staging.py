@@ -26,10 +26,7 @@ class Staging:
     def beside(cls, output: str, run_id: str = "") -> "Staging":
         """In a folder, or next to a file; on a disk, in the nearest folder that exists already."""
         inner = f"{output}parts" if output.endswith(("/", os.sep)) else output
-        if not is_remote(output):
-            real = Path(os.path.realpath(inner))
-            inner = str(next(path for path in real.parents if path.exists()) / real.name)
-        folder = draft_of(inner, run_id)
+        folder = draft_of(within_reach(inner), run_id)
         with failure_named(output):
             store_of(folder).make_folder(folder)
         return cls(output, folder)
@@ -67,3 +64,11 @@ class Staging:
     def close(self) -> None:
         with suppress(OSError):  # it is hidden, and the error that ends the run matters more
             store_of(self.folder).remove(self.folder)
+
+
+def within_reach(path: str) -> str:
+    """A path with its name, in the nearest of its folders that exists. In a bucket, all do."""
+    if is_remote(path):
+        return path
+    real = Path(os.path.realpath(path))
+    return str(next(folder for folder in real.parents if folder.exists()) / real.name)

@@ -111,6 +111,23 @@ def test_a_hundred_thousand_files_fit_in_a_graph():
     assert [split for packet in packets for split in wire.unpacked(packet)] == splits
 
 
+@pytest.mark.parametrize(
+    "words",
+    [["templates", "--format", "lines"], ["frequent", "--by", "k", "--item", "x", "--exact"]],
+)
+def test_a_second_pass_over_several_files_does_not_stall_the_local_runner(motherlode, saved, words):
+    for number in range(3):
+        saved(
+            f"in/{number}.csv",
+            "k,x\n" + "".join(f"{n % 3},a line of {n % 7}\n" for n in range(999)),
+        )
+    here, there = (
+        motherlode(*words, "in", "--memory", "1MB", "--json", "--engine", engine).rows
+        for engine in ("local", "beam")
+    )
+    assert here == there
+
+
 def test_beams_metrics_count_records_and_bad_ones(motherlode, saved, beam_results):
     saved("a.csv", 'x\na\n"b"c\nd\n')
     motherlode("frequent", "a.csv", "--engine", "beam", "--bad-records", "bad.jsonl")

@@ -4,6 +4,7 @@ import json
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import pyarrow as pa
 import pyarrow.csv
 import pyarrow.feather
 import pyarrow.parquet as pq
@@ -240,6 +241,16 @@ class TestState:
             run(*more)
         assert counts(run(*more)) == {"a": 2}
         assert bucket.objects()["bad.jsonl"].count(b"\n") == 1
+
+    def test_rows_for_each_record_add_up_as_parts(self, motherlode, bucket):
+        call = ["outliers", bucket / "in", "--state", bucket / "state", "--output", bucket / "out/"]
+        for day in range(2):
+            bucket.put(f"in/{day}.csv", "x\n" + "".join(f"{n % 17}\n" for n in range(300)))
+            assert motherlode(*call).status == motherlode(*call).status == 0
+        parts = [
+            pq.read_table(io.BytesIO(data)) for _, data in sorted(bucket.objects("out").items())
+        ]
+        assert pa.concat_tables(parts)["row"].to_pylist() == list(range(600))
 
     def test_a_second_run_is_kept_out_until_the_firsts_lock_lapses(self, run, bucket, monkeypatch):
         bucket.put("in/1.csv", "x\na\n")

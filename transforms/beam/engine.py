@@ -112,7 +112,7 @@ class BeamEngine(Engine):
         parts = batches | self._named("Summarize", beam.ParDo(_Partials(summary)))
         if batches.windowing.is_default():  # so that empty input has an answer too
             blank = self.elements(self.spread([(0, summary)]), tuple[int, Element])
-            parts = (parts, blank) | self._named("Flatten", beam.Flatten())
+            parts = self._flattened([parts, blank])
         merged = parts | self._named(
             "Fold", beam.CombinePerKey(combine).with_output_types(tuple[int, Element])
         )
@@ -121,7 +121,7 @@ class BeamEngine(Engine):
     def regroup(self, flows: Sequence[Flow[Any]], function: Callable[..., Iterable[U]]) -> Flow[U]:
         hint, sides = tuple[int, tuple[int, Element]], len(flows)
         tagged = [self.elements(flow.map(_tagger(side)), hint) for side, flow in enumerate(flows)]
-        joined = tagged | self._named("Flatten", beam.Flatten()) if sides > 1 else tagged[0]
+        joined = self._flattened(tagged) if sides > 1 else tagged[0]
 
         def apply(group: tuple[int, Iterable[Any]]) -> Iterable[U]:
             return function(group[0], *(_of_side(side, group[1]) for side in range(sides)))
@@ -168,6 +168,20 @@ class BeamEngine(Engine):
         from motherlode.transforms.beam.live import follow
 
         return follow(self.pipeline, plan)
+
+    def _flattened(self, branches: list[beam.PCollection]) -> beam.PCollection:
+        """FnApiRunner starts a flatten only once every reader of its branches' inputs has run, and
+        stalls if one of those waits for the result. So there each branch gets an input of its own."""
+        if type(self.pipeline.runner).__name__ == "FnApiRunner":
+            branches = [
+                each
+                | self._named("Hold", beam.GroupByKey())
+                | self._named("Map", beam.FlatMap(_ungrouped).with_output_types(each.element_type))
+                if has_one_pane(each)
+                else each
+                for each in branches
+            ]
+        return branches | self._named("Flatten", beam.Flatten())
 
     def _start(self) -> Any:
         logging.getLogger("apache_beam.runners.common").addFilter(_is_not_our_error)
@@ -248,6 +262,10 @@ def _whole(elements: beam.PCollection) -> beam.PCollection:
 
 def _if_open(element: Any, *gates: list[Any]) -> list[Any]:
     return [element] if all(gates) else []
+
+
+def _ungrouped(group: tuple[int, Iterable[Any]]) -> Iterator[tuple[int, Any]]:
+    return ((group[0], value) for value in group[1])
 
 
 def _tagger(side: int) -> Callable[[Any], list[Any]]:

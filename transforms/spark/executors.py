@@ -3,20 +3,20 @@
 import importlib
 import re
 from collections.abc import Callable
-from typing import Any
 
 from pyspark.sql import SparkSession
 
 from motherlode.sketches.errors import InputError
+from motherlode.transforms.code import code_digest
 
 _ADVICE = "send the environment with --archives, as docs/deployment.md shows"
 
 
 def on_executors(session: SparkSession, trial: Callable[[], object]) -> None:
     """A task for each core, which reaches every executor that is idle. Local mode has none."""
-    context: Any = getattr(session, "_sc", None)  # nor has Spark Connect a context
-    if not context or re.match(r"local(\[|$)", context.master):
+    if not _is_on_cluster(session):
         return
+    context = session.sparkContext
 
     def attempt(_: int) -> str | None:  # local, so that it travels as code and needs no import
         try:
@@ -41,8 +41,21 @@ def on_executors(session: SparkSession, trial: Callable[[], object]) -> None:
 
 
 def check_executors(session: SparkSession) -> None:
-    def import_all() -> None:
-        for name in "motherlode.sketches.kernel", "motherlode.transforms.spark.engine":
-            importlib.import_module(name)
+    """Steps and splits travel by the names of their classes, so all must run the same code."""
+    if not _is_on_cluster(session):
+        return
+    ours = code_digest()
 
-    on_executors(session, import_all)
+    def compare() -> None:
+        importlib.import_module("motherlode.sketches.kernel")
+        if importlib.import_module("motherlode.transforms.code").code_digest() != ours:
+            raise ValueError(
+                "Spark's executors have other code of Motherlode than the driver; pack it again"
+            )
+
+    on_executors(session, compare)
+
+
+def _is_on_cluster(session: SparkSession) -> bool:
+    context = getattr(session, "_sc", None)  # Spark Connect has none
+    return context is not None and not re.match(r"local(\[|$)", context.master)
