@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from motherlode.pipelines.event_time import time_column
 from motherlode.pipelines.reports.result import Result, numbers
@@ -39,7 +40,7 @@ class Records(NamedTuple):
         is_kept = np.ones(len(self.batch), np.bool_)
         for column, value in zip(items.select(self.batch, columns).columns, values, strict=True):
             column = items.takeable(column).cast(items.kept_type(column.type))
-            is_kept &= pa.compute.is_in(column, pa.array([value], column.type)).to_numpy(False)
+            is_kept &= pc.is_in(column, pa.array([value], column.type)).to_numpy(False)
         return Records(self.batch.filter(is_kept), self.rows[is_kept])
 
 
@@ -71,4 +72,5 @@ def records(
     steps = [Step(reader.pieces), Step(lambda piece: [reader.sift(piece)[0]])]
     row = 0
     for batch in Work(source.splits(reader.schema.names, workers), steps).in_order(workers):
-        yield Records(batch, np.arange(row, row := row + len(batch)))
+        if len(batch):
+            yield Records(batch, np.arange(row, row := row + len(batch)))

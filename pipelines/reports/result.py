@@ -80,6 +80,11 @@ def label(row: dict[str, Any], columns: Sequence[str]) -> str:
     return spelled(" · ".join(_part(name, row[name]) for name in columns), 160)
 
 
+def among(row: dict[str, Any], keys: Sequence[str]) -> str:
+    """To end a sentence about one key's row."""
+    return f", for {subject(row, keys)}" if keys else ""
+
+
 def whose(row: dict[str, Any], keys: Sequence[str]) -> str:
     """To go before a label."""
     return f"{label(row, keys)}: " if keys else ""
@@ -89,7 +94,7 @@ def subject(row: dict[str, Any], columns: Sequence[str]) -> str:
     """For a sentence, in which a bare 80 would say little."""
     if len(columns) > _MOST_NAMED or any(name in _UNNAMED for name in columns):
         return named(label(row, columns))
-    return ", ".join(f"{spelled(name, 30)} {named(row[name])}" for name in columns)
+    return ", ".join(f"{spelled(name, 30)} = {named(row[name])}" for name in columns)
 
 
 def _part(name: str, value: Any) -> str:

@@ -10,7 +10,7 @@ from motherlode.pipelines.reports import records
 from motherlode.pipelines.reports.blocks import COLOURS, Picture, Plot, Section, Table, colour
 from motherlode.pipelines.reports.chart import chart
 from motherlode.pipelines.reports.pictures.general import cut_off
-from motherlode.pipelines.reports.result import Result, groups, label, leading, numbers
+from motherlode.pipelines.reports.result import Result, groups, leading, numbers, subject
 from motherlode.pipelines.reports.words import figure, named, percent, spelled
 from motherlode.pipelines.writers.terminal import quantity
 from motherlode.sketches import Birch
@@ -44,7 +44,7 @@ def cluster(result: Result) -> Picture:
     if len(sample):
         caption += f"Large dots are centres, and small ones {counted(len(sample), 'record')} drawn at random."
     caption += f" Of {len(names)} columns, these two part the clusters best." * (len(names) > 2)
-    whose = f" of {named(label(top[0], keys))}" * bool(keys)
+    whose = f" of {subject(top[0], keys)}" * bool(keys)
     finding = (
         f"The records{whose} form {counted(len(rows), 'cluster')}; the largest holds "
         f"{percent(sizes[0] / total)} of them."

@@ -140,7 +140,7 @@ def strip(result: Result) -> Picture:
     if not changed:
         return Picture(f"Nothing was cut from the {counted(documents_read, 'document')}.", ())
     finding = (
-        f"{percent(cuts.removed / cuts.length)} of the text is copied: {counted(cuts.removed, 'character')} "
+        f"{percent(cuts.removed / cuts.length)} of the text was cut: {counted(cuts.removed, 'character')} "
         f"in {changed:,} of {counted(documents_read, 'document')}."
     )
     with chart(

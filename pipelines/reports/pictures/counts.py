@@ -21,7 +21,9 @@ def frequent(result: Result) -> Picture:
     summary = result.summary.current() if hasattr(result.summary, "current") else result.summary
     top = leading(result.rows, "estimate", MOST_BARS).to_pylist()
     first, total = top[0], summary.total
-    whole = f"a total weight of {figure(total)}" if blank.weight else f"{figure(total)} records"
+    whole = (
+        f"a total weight of {figure(total)}" if blank.weight else counted(round(total), "record")
+    )
     finding = (
         f"{subject(first, names)} leads with {amount(first)} of {whole}"
         f"{' (fading with age)' * (summary is not result.summary)}"

@@ -52,6 +52,10 @@ def cut_off(shown: int, rows: int) -> str:
     return f"The top {shown:,} of {rows:,}. " if shown < rows else ""
 
 
+def along(axis: str) -> str:
+    return "row" if axis == "count" else f"time ({axis})"
+
+
 def along_rows(rows: pa.Table, measure: str) -> Plot:
     with chart("row", named(measure), across="count") as drawn:
         draw_range(drawn, traced(rows, measure))

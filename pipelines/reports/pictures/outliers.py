@@ -8,7 +8,7 @@ import numpy as np
 from motherlode.pipelines.reports import records
 from motherlode.pipelines.reports.blocks import Picture, Ranks, Section
 from motherlode.pipelines.reports.chart import Chart, chart
-from motherlode.pipelines.reports.pictures.general import cut_off, draw_range, ranked, traced
+from motherlode.pipelines.reports.pictures.general import along, cut_off, draw_range, ranked, traced
 from motherlode.pipelines.reports.result import Result, label, leading
 from motherlode.pipelines.reports.trace import Trace
 from motherlode.pipelines.reports.words import figure, named, spelled
@@ -22,18 +22,8 @@ def outliers(result: Result) -> Picture:
     if not (top := leading(rows, "score", _MOST_MARKED).to_pylist()):
         return Picture("", ())
     kept = rows.column_names[rows.column_names.index("reason") + 1 :][:3]
-    names = [
-        " · ".join(
-            filter(
-                None,
-                [
-                    f"row {row['row']:,}",
-                    label(row, [*result.keys, *kept]) * bool(result.keys or kept),
-                ],
-            )
-        )
-        for row in top
-    ]
+    known = [*result.keys, *kept]
+    names = [f"row {row['row']:,}" + f" · {label(row, known)}" * bool(known) for row in top]
     bars = [
         ranked(row, f"{rank}. {name}", "score", spelled(row["reason"], 24))
         for rank, (row, name) in enumerate(zip(top, names, strict=True), 1)
@@ -42,9 +32,8 @@ def outliers(result: Result) -> Picture:
         trace = traced(rows, "score")
         drawn.stems(trace.x, min(trace.bins.low.min(), 0), trace.bins.high, "c0", linewidth=1.4)
         _mark(drawn, {rank: (row["row"], row["score"]) for rank, row in enumerate(top, 1)}, names)
-    caption = f"A line is the highest score in {trace.width:,} rows. " * (
-        trace.width > 1 and len(trace.x) < len(rows)
-    )
+    is_thinned = trace.width > 1 and len(trace.x) < len(rows)
+    caption = f"A line is the highest score in {trace.width:,} rows. " * is_thinned
     finding = (
         f"The oddest record is row {top[0]['row']:,}, for its {named(top[0]['reason'])}, "
         f"with a score of {figure(top[0]['score'])}."
@@ -75,15 +64,12 @@ def _series(result: Result, top: list[dict[str, Any]], names: list[str]) -> list
             places, values = some.places, some.values(column)
             trace.add(places, values)
             for rank, row in enumerate(top, 1):
-                for at in np.flatnonzero((some.rows == row["row"]) & ~np.isnan(values)):
-                    marks[column] |= (
-                        {rank: (places[at], values[at])} if row["reason"] == column else {}
-                    )
-    zone, sections = result.options.timezone or "UTC", []
+                at = row["row"] - some.rows[0]
+                if row["reason"] == column and 0 <= at < len(values) and not np.isnan(values[at]):
+                    marks[column][rank] = places[at], values[at]
+    axis, sections = (result.options.timezone or "UTC") if time else "count", []
     for column, trace in traces.items():
-        with chart(
-            f"time ({zone})" if time else "row", named(column), zone if time else "count"
-        ) as drawn:
+        with chart(along(axis), named(column), axis) as drawn:
             draw_range(drawn, trace)
             _mark(drawn, marks[column], names)
         caption = "Marked are those of the oddest records that this column makes odd."

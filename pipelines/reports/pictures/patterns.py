@@ -12,7 +12,7 @@ from motherlode.pipelines.reports.blocks import Bar, Forest, Node, Picture, Rank
 from motherlode.pipelines.reports.chart import chart
 from motherlode.pipelines.reports.pictures.counts import amount, ranks
 from motherlode.pipelines.reports.pictures.general import cut_off, ranked
-from motherlode.pipelines.reports.result import Result, label, leading, numbers, whose
+from motherlode.pipelines.reports.result import Result, among, label, leading, numbers, whose
 from motherlode.pipelines.reports.trace import spread
 from motherlode.pipelines.reports.words import figure, named, percent, spelled
 from motherlode.sketches.kernel import Array
@@ -25,8 +25,8 @@ def itemsets(result: Result) -> Picture:
     top, names = _combinations(result, "items"), result.before("estimate")
     are_sets = len(top[0]["items"]) > 1
     finding = (
-        f"{named(label(top[0], names))} {'come together' if are_sets else 'comes'} most often, in "
-        f"{amount(top[0])} baskets."
+        f"{named(top[0]['items'])} {'come together' if are_sets else 'comes'} most often, in "
+        f"{amount(top[0])} baskets{among(top[0], result.keys)}."
     )
     title = "The commonest sets of two or more" if are_sets else "The commonest items"
     drawn = ranks(title, result.rows, top, names)
@@ -36,10 +36,8 @@ def itemsets(result: Result) -> Picture:
 def episodes(result: Result) -> Picture:
     top, names = _combinations(result, "events"), result.before("estimate")
     noun = "sequence" if len(top[0]["events"]) > 1 else "event"
-    finding = f"The commonest {noun} is {named(label(top[0], names))}"
-    finding += (
-        f", in {percent(top[0]['support'])} of the windows." if result.has("support") else "."
-    )
+    finding = f"The commonest {noun} is {named(label(top[0], ['events']))}, in "
+    finding += f"{percent(top[0]['support'])} of the windows{among(top[0], result.keys)}."
     drawn = ranks(f"The commonest {noun}s", result.rows, top, names)
     return Picture(finding, [drawn, *_by_size(result.rows, "events", "event")])
 
@@ -47,26 +45,28 @@ def episodes(result: Result) -> Picture:
 def rules(result: Result) -> Picture:
     rows, top = result.rows, leading(result.rows, "lift", _MOST_BARS).to_pylist()
     first = top[0]
+    about = "about " * (first["confidence_lower"] != first["confidence_upper"])
     finding = (
-        f"Of the baskets with {named(label(first, [*result.keys, 'antecedent']))}, "
-        f"{percent(first['confidence'])} also hold {named(first['consequent'])}: "
-        f"{figure(first['lift'])} times the usual share."
+        f"Of the baskets with {named(first['antecedent'])}, "
+        f"{about}{percent(first['confidence'])} also hold {named(first['consequent'])}: "
+        f"{figure(first['lift'])} times the usual share{among(first, result.keys)}."
     )
     some = rows.select(["confidence", "lift", "support"]).take(spread(len(rows), _MOST_DOTS))
     confidence, lift, support = map(numbers, some.columns)
     is_wide = np.nanmax(lift) > 20 * np.nanmin(lift) > 0
     bars = []
     with chart("confidence", "lift", "share", "log" if is_wide else "linear") as drawn:
-        sizes = np.ceil(3 * np.sqrt(support / np.nanmax(support)))
-        for size in (3, 2, 1):
-            kept = sizes == size
-            drawn.dots(confidence[kept], lift[kept], "c0", size=1 + 3.5 * size, opacity=0.45)
+        sizes = _dot_sizes(support, np.nanmax(support))
+        for size in np.unique(sizes)[::-1]:
+            drawn.dots(
+                confidence[sizes == size], lift[sizes == size], "c0", size=size, opacity=0.45
+            )
         for place, row in enumerate(top):
-            rule = f"{label(row, [*result.keys, 'antecedent'])} → {spelled(row['consequent'])}"
-            detail = f"{percent(row['confidence'])} sure · {percent(row['support'])} of all"
+            rule = f"{whose(row, result.keys)}{spelled(row['antecedent'])} → {spelled(row['consequent'])}"
+            detail = f"confidence {percent(row['confidence'])}"
             bars.append(ranked(row, f"{place + 1}. {rule}", "lift", detail))
-            size = 1 + 3.5 * np.ceil(3 * min(row["support"] / np.nanmax(support), 1) ** 0.5)
-            drawn.point(row["confidence"], row["lift"], "c1", rule, size=max(size, 6))
+            size = _dot_sizes(row["support"], np.nanmax(support))
+            drawn.point(row["confidence"], row["lift"], "c1", rule, size=size)
             if place < 3:
                 drawn.tag(row["confidence"], row["lift"], place + 1)
         drawn.explain("c1", "listed below")
@@ -91,9 +91,8 @@ def trees(result: Result) -> Picture:
             shown.append((row, root, paths))
     drawn = [(root, f"{whose(row, result.keys)}{amount(row)} times") for row, root, _ in shown]
     first = shown[0][0]
-    finding = (
-        f"The pattern that covers most is {named(first['pattern'])}, found {amount(first)} times."
-    )
+    finding = f"The pattern that covers most is {named(first['pattern'])}, "
+    finding += f"found {amount(first)} times{among(first, result.keys)}."
     caption = "By count × edges. One that adds no edge to those before it is left out."
     top = leading(result.rows, "estimate", _MOST_BARS).to_pylist()
     return Picture(
@@ -116,6 +115,11 @@ def tree_of(pattern: str) -> Node:
         path[-1].children.append(node := Node(spelled(name, 40)))
         path.append(node)
     return path[0].children[0]
+
+
+def _dot_sizes(support: Any, highest: float) -> Any:
+    """In three steps, since the dots of one size make one path."""
+    return 2 + 3.5 * np.ceil(3 * np.sqrt(np.minimum(support / highest, 1)))
 
 
 def _edges_covered(rows: pa.Table) -> Array:

@@ -83,7 +83,7 @@ def similar(result: Result) -> Picture:
     with chart("rank of the pair", "score", "count", height=0.65) as drawn:
         drawn.line(places + 1, numbers(result.rows["score"].take(places)), "c0")
     finding = (
-        f"The closest pair is {named(top[0]['left'])} and {named(top[0]['right'])}, "
+        f"Documents {named(top[0]['left'])} and {named(top[0]['right'])} are the closest pair, "
         f"with a score of {figure(top[0]['score'])}."
     )
     caption = "What a pair shares is marked." + " Phrases pair in any order." * bool(

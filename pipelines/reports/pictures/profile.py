@@ -102,9 +102,8 @@ def _logarithmic(bar: Bar) -> Bar:
 
 def _section(title: str, caption: str, bars: list[Bar], full: float = 0) -> list[Section]:
     shown = bars[:_MOST_COLUMNS]
-    return [Section(title, cut_off(len(shown), len(bars)) + caption, [Ranks(shown, full)])] * bool(
-        bars
-    )
+    section = Section(title, cut_off(len(shown), len(bars)) + caption, [Ranks(shown, full)])
+    return [section] if bars else []
 
 
 def _by_key(result: Result) -> Picture:

@@ -68,15 +68,13 @@ def statistics(result: Result) -> Picture:
 def trends(result: Result) -> Picture:
     names = result.before("before")
     rows = leading(result.rows, lambda some: np.abs(numbers(some["change"])), _MOST_CHANGES)
-    top, x, changes = (
-        rows.slice(0, _MOST_BARS).to_pylist(),
-        numbers(rows[START]),
-        numbers(rows["change"]),
-    )
-    first = top[0]
+    top, x = rows.slice(0, _MOST_BARS).to_pylist(), numbers(rows[START])
+    first, changes = top[0], numbers(rows["change"])
+    about = "about " * (first["lower"] != first["upper"])
     finding = (
         f"{subject(first, names)} {'rose' if first['change'] > 0 else 'fell'} from "
-        f"{percent(first['before'])} to {percent(first['now'])} in the window from {_start(first)}."
+        f"{about}{percent(first['before'])} to {percent(first['now'])} "
+        f"in the window from {_start(first)}."
     )
     with chart(_across(rows), "change of share", axis_of(rows[START]), "share") as drawn:
         drawn.level(0)
@@ -137,9 +135,8 @@ def _across(rows: pa.Table) -> str:
 def _leaders(rows: pa.Table, names: list[str], weights: Array) -> Iterator[tuple[str, Array]]:
     """The labels with the most weight, each with its rows."""
     codes = groups(rows, names)
-    for code in np.argsort(-np.bincount(codes, np.nan_to_num(weights)), kind="stable")[
-        :_MOST_LINES
-    ]:
+    totals = np.bincount(codes, np.nan_to_num(weights))
+    for code in np.argsort(-totals, kind="stable")[:_MOST_LINES]:
         places = np.flatnonzero(codes == code)
         yield label(rows.slice(places[0], 1).to_pylist()[0], names), places
 
@@ -161,12 +158,8 @@ def _lines(rows: pa.Table, names: list[str], measure: str) -> Plot:
             for line, values in zip(lines, figures, strict=True):
                 np.fmax.at(line, points[places], values[places])
             if (lower < upper).any():
-                drawn.band(
-                    starts[firsts],
-                    np.where(lower > 0, lower, estimate) if is_log else lower,
-                    upper,
-                    colour(series),
-                )
+                lower = np.where(lower > 0, lower, estimate) if is_log else lower
+                drawn.band(starts[firsts], lower, upper, colour(series))
             drawn.line(starts[firsts], estimate, colour(series), name)
         if not is_log:
             drawn.include(0)

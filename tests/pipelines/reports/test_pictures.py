@@ -73,7 +73,7 @@ def test_ranks_are_drawn_to_scale_with_their_bounds(table, reported):
     assert drawn == pytest.approx(
         [row["estimate"] * drawn[0] / rows[0]["estimate"] for row in rows], abs=1.5
     )
-    assert page.inner_text("h1").startswith("x 1 leads with")
+    assert page.inner_text("h1").startswith("x = 1 leads with")
     assert "of 100,000 records" in page.inner_text("h1")
 
 
@@ -110,7 +110,7 @@ def test_windows_make_a_timeline_in_their_zone_and_a_saved_summary_shows_the_sam
     options = "--item", "x", "--window", "1h", "--timezone", "Asia/Tokyo", "--save", tmp_path / "s"
     page = reported("frequent", rows, *options)
     finding, body = page.inner_text("h1"), page.inner_html("main")
-    assert finding == "The highest count is 8, for x b in the window from 19 Apr 2024 11:00 JST."
+    assert finding == "The highest count is 8, for x = b in the window from 19 Apr 2024 11:00 JST."
     assert texts(page, ".legend li") == ["b", "a"] and "10:00" in texts(page, ".wide text")
     assert reported("show", tmp_path / "s").inner_html("main") == body
     assert bars(reported("merge", tmp_path / "s", "--window", "all"), "most frequent") == {
@@ -118,7 +118,9 @@ def test_windows_make_a_timeline_in_their_zone_and_a_saved_summary_shows_the_sam
         "a": "7",
     }
     page = reported("trends", rows, "--item", "x", "--window", "1h", "--top", 1)
-    assert re.match(r"x (b rose from 25% to 88.9%|a fell from 75% to 11.1%)", page.inner_text("h1"))
+    assert re.match(
+        r"x = (b rose from 25% to 88.9%|a fell from 75% to 11.1%)", page.inner_text("h1")
+    )
 
 
 def test_a_rule_is_put_in_words(saved, reported):

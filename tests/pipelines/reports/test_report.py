@@ -170,7 +170,8 @@ def test_a_live_run_reports_its_windows_when_it_ends(tmp_path):
     )
     page = (tmp_path / "r.html").read_text()
     assert (
-        "The highest count is 3, for x <bdi>b</bdi>" in page and "5 records: 3 rows written" in page
+        "The highest count is 3, for x = <bdi>b</bdi>" in page
+        and "5 records: 3 rows written" in page
     )
 
 
