@@ -23,6 +23,10 @@ from motherlode.sketches.kernel import Array
 _NAMES = ("ink", "soft", "grid", "paper", "alert", *map(colour, range(COLOURS)))
 _STAND_INS = {name: f"#0a0b{number:02x}" for number, name in enumerate(_NAMES)}
 _SIZES = ((760, 300), (340, 250))  # in pixels
+_DATES = {  # for ticks that are years, months, days, hours, minutes or seconds apart
+    "formats": ["%Y", "%b", "%d %b", "%H:%M", "%H:%M", "%H:%M:%S"],
+    "zero_formats": ["", "%Y", "%d %b", "%d %b", "%H:%M", "%H:%M:%S"],
+}
 _STYLE = {
     "svg.fonttype": "none",
     "font.size": 12,
@@ -166,7 +170,8 @@ class Chart:
         if self.is_timed:
             places = dates.AutoDateLocator(self._across, minticks=2, maxticks=width // 75 + 1)
             self._axes.xaxis.set_major_locator(places)
-            self._axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(places, self._across))
+            spelling = dates.ConciseDateFormatter(places, self._across, show_offset=False, **_DATES)
+            self._axes.xaxis.set_major_formatter(spelling)
         else:
             _set_ticks(self._axes.xaxis, self._across, int(width // 85) + 1)
         self._thin_tags(width, height)
@@ -214,12 +219,15 @@ def _set_ticks(axis: Any, kind: str, most: int) -> None:
             ticker.MaxNLocator(most, steps=steps, integer=is_whole, min_n_ticks=1)
         )
     axis.set_minor_locator(ticker.NullLocator())
-    axis.set_major_formatter(lambda at, _: f"{100 * at:.6g}%" if kind == "share" else _tick(at))
+    is_large = high >= 10**4
+    axis.set_major_formatter(lambda at, _: _tick(at, kind, is_large))
 
 
-def _tick(value: float) -> str:
+def _tick(value: float, kind: str, is_large: bool) -> str:
+    if kind == "share":
+        return f"{100 * value:.6g}%"
     for power, suffix in ((12, "T"), (9, "G"), (6, "M"), (3, "k")):
-        if max(10**power, 10**4) <= abs(value) < 1e15:
+        if is_large and 10**power <= abs(value) < 1e15:
             return f"{value / 10**power:.9g}{suffix}"
     return f"{value:,.9g}"
 

@@ -3,14 +3,15 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from motherlode.pipelines.job import Answer, counted
 from motherlode.pipelines.reports.blocks import Picture
 from motherlode.pipelines.reports.call import command_line
-from motherlode.pipelines.reports.gallery import picture_of
+from motherlode.pipelines.reports.gallery import Painter, picture_of
 from motherlode.pipelines.reports.page import page
-from motherlode.pipelines.reports.pictures import general
+from motherlode.pipelines.reports.pictures.table import first_rows
 from motherlode.pipelines.reports.result import Result
 from motherlode.pipelines.reports.tail import Tail
 from motherlode.pipelines.run import Run
@@ -44,13 +45,9 @@ class Report:
                 f"this page shows the last {len(answer.rows):,} of the {self.tail.seen:,} rows written"
             )
         result = Result(self._run, answer)
-        try:
-            finding, sections = picture_of(self._job, result)
-        except Exception as error:  # hours of work must not be lost for the sake of a picture
-            logging.getLogger(__name__).debug("no picture", exc_info=True)
-            self._run.note(f"the report has no picture ({type(error).__name__}: {error})")
-            finding, sections = "", ()
-        self._picture = Picture(finding, [*sections, *general.first_rows(result)])
+        finding, sections = self._unless_it_fails(partial(picture_of, self._job), result)
+        table = self._unless_it_fails(first_rows, result).sections
+        self._picture = Picture(finding, [*sections, *table])
 
     def write(self, answer: Answer, notes: Sequence[str]) -> None:
         records = counted(answer.records, "matching " * bool(self._run.options.where) + answer.unit)
@@ -61,3 +58,12 @@ class Report:
             picture, closing = picture._replace(finding=closing), ""
         content = page(self._job, picture, closing, notes[:_MOST_NOTES], self._command)
         self._run.write_on_commit(self._path, content)
+
+    def _unless_it_fails(self, painter: Painter, result: Result) -> Picture:
+        """Hours of work must not be lost for the sake of a picture."""
+        try:
+            return painter(result)
+        except Exception as error:
+            logging.getLogger(__name__).debug("no picture", exc_info=True)
+            self._run.note(f"the report has no picture ({type(error).__name__}: {error})")
+            return Picture("", ())

@@ -9,9 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from motherlode.pipelines.job import counted
-from motherlode.pipelines.reports.blocks import Bar, Node, Outline, Picture, Ranks, Section
+from motherlode.pipelines.reports.blocks import Node, Outline, Picture, Ranks, Section
 from motherlode.pipelines.reports.chart import chart
-from motherlode.pipelines.reports.pictures.general import cut_off
+from motherlode.pipelines.reports.pictures.general import cut_off, exact
 from motherlode.pipelines.reports.result import Result, batches
 from motherlode.pipelines.reports.trace import spread
 from motherlode.pipelines.reports.words import figure, named, percent, spelled
@@ -33,18 +33,20 @@ def classify(result: Result) -> Picture:
         )
         return Picture(finding * (not result.keys and not result.has("tree")), tree)
     if not result.has("label") or rows["label"].null_count == len(rows):
-        predicted = _tallied(rows, "prediction").most_common(_MOST_CLASSES)
-        bars = [
-            Bar(spelled(name), n, n, n, f"{n:,}", percent(n / len(rows))) for name, n in predicted
-        ]
-        finding = (
-            f"The commonest prediction is {named(predicted[0][0])}, for {bars[0].detail} of the records."
-            if bars
-            else ""
-        )
-        return Picture(finding, [Section("Predictions", "", [Ranks(bars)])] * bool(bars) + tree)
+        finding, sections = _predictions(rows)
+        return Picture(finding, [*sections, *tree])
     finding, accuracy = _accuracy(result)
     return Picture(finding, [accuracy, *tree, _by_class(rows)])
+
+
+def _predictions(rows: pa.Table) -> Picture:
+    if not (top := _tallied(rows, "prediction").most_common(_MOST_CLASSES)):
+        return Picture("", ())
+    bars = [exact(spelled(name), n, f"{n:,}", percent(n / len(rows))) for name, n in top]
+    finding = (
+        f"The commonest prediction is {named(top[0][0])}, for {bars[0].detail} of the records."
+    )
+    return Picture(finding, [Section("Predictions", "", [Ranks(bars)])])
 
 
 def _accuracy(result: Result) -> tuple[str, Section]:
@@ -57,7 +59,7 @@ def _accuracy(result: Result) -> tuple[str, Section]:
         totals.append(tally.hits)
     labelled, *right = np.diff(totals, axis=0).T
     shares = np.divide(right, np.where(labelled, labelled, np.nan))
-    x, hits = rows["row"].take(edges[1:] - 1).to_numpy(), tally.hits
+    x, hits = [rows["row"][edge - 1].as_py() for edge in edges[1:]], tally.hits
     has_baselines = not (result.keys or result.options.time)  # they follow the order of learning
     with chart("row", "accuracy", "count", "share") as drawn:
         drawn.explain("c0", "the model")
@@ -68,14 +70,9 @@ def _accuracy(result: Result) -> tuple[str, Section]:
     accuracy = percent(hits.model / hits.labelled)
     finding = f"The model predicts {accuracy} of {counted(hits.labelled, 'label')} rightly"
     if has_baselines:
-        guess = (
-            "repeating the last one"
-            if hits.same_as_last > hits.majority
-            else "guessing the commonest"
-        )
-        finding += (
-            f"; {guess} gets {percent(max(hits.same_as_last, hits.majority) / hits.labelled)}"
-        )
+        guesses = {"guessing the commonest": hits.majority, "repeating the last": hits.same_as_last}
+        best = max(guesses, key=guesses.__getitem__)
+        finding += f"; {best} gets {percent(guesses[best] / hits.labelled)}"
     caption = f"Each point is about {figure(len(rows) / len(x))} records."
     caption += " A record is predicted before it is learnt from." * (not result.options.model)
     return f"{finding}.", Section("Accuracy over time", caption, [drawn.plot])
@@ -87,33 +84,19 @@ def _tallied(rows: pa.Table, column: str, only_right: bool = False) -> Counter[A
         values = batch[column]
         if only_right:
             values = values.filter(pc.equal(values, batch["prediction"].cast(values.type)))
-        counts.update(
-            {
-                each["values"]: each["counts"]
-                for each in values.drop_null().value_counts().to_pylist()
-            }
-        )
+        found = values.drop_null().value_counts().flatten()
+        counts.update(dict(zip(*(each.to_pylist() for each in found), strict=True)))
     return counts
 
 
 def _by_class(rows: pa.Table) -> Section:
     seen, right = _tallied(rows, "label"), _tallied(rows, "label", only_right=True)
     bars = [
-        Bar(
-            spelled(name),
-            share := right[name] / count,
-            share,
-            share,
-            percent(share),
-            f"of {count:,}",
-        )
+        exact(spelled(name), right[name] / count, percent(right[name] / count), f"of {count:,}")
         for name, count in seen.most_common(_MOST_CLASSES)
     ]
-    caption = (
-        cut_off(len(bars), len(seen))
-        + "The share of each class's records that were predicted rightly."
-    )
-    return Section("Class by class", caption, [Ranks(bars, 1)])
+    caption = "The share of each class's records that were predicted rightly."
+    return Section("Class by class", cut_off(len(bars), len(seen)) + caption, [Ranks(bars, 1)])
 
 
 def _tree(result: Result) -> list[Section]:

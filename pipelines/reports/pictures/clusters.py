@@ -17,6 +17,7 @@ from motherlode.sketches import Birch
 from motherlode.sketches.kernel import Array
 
 _SAMPLE, _MOST_CLUSTERS, _MOST_ROWS, _MOST_COLUMNS, _MOST_TAGS = 2500, 150, 15, 8, 30
+_DEVIATIONS, _SHADES = (-0.5, 0.5, 1), ("below", "", "s1", "s3")  # between those, in turn
 
 
 def cluster(result: Result) -> Picture:
@@ -73,10 +74,8 @@ def _sample(result: Result, names: list[str]) -> Array:
         few = records.Records(some.batch.take(pa.array(low)), some.rows[low])
         lots = np.append(lots, drawn[low])
         kept = np.argsort(lots)[:_SAMPLE]
-        lots, sample = (
-            lots[kept],
-            np.vstack([sample, np.column_stack(list(map(few.values, names)))])[kept],
-        )
+        sample = np.vstack([sample, np.column_stack(list(map(few.values, names)))])
+        lots, sample = lots[kept], sample[kept]
     return sample
 
 
@@ -125,9 +124,7 @@ def _centers(
     def cell(value: float | None, deviation: float) -> tuple[str, str]:
         if value is None:
             return "null", "null"
-        return quantity(
-            value
-        ), "s3" if deviation > 1 else "s1" if deviation > 0.5 else "below" * bool(deviation < -0.5)
+        return quantity(value), _SHADES[np.searchsorted(_DEVIATIONS, deviation)]
 
     rows = [
         [

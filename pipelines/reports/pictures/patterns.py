@@ -8,10 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from motherlode.pipelines.job import counted
-from motherlode.pipelines.reports.blocks import Bar, Forest, Node, Picture, Ranks, Section
+from motherlode.pipelines.reports.blocks import Forest, Node, Picture, Ranks, Section
 from motherlode.pipelines.reports.chart import chart
 from motherlode.pipelines.reports.pictures.counts import amount, ranks
-from motherlode.pipelines.reports.pictures.general import cut_off, ranked
+from motherlode.pipelines.reports.pictures.general import cut_off, exact, ranked
 from motherlode.pipelines.reports.result import Result, among, label, leading, numbers, whose
 from motherlode.pipelines.reports.trace import spread
 from motherlode.pipelines.reports.words import figure, named, percent, spelled
@@ -143,7 +143,7 @@ def _combinations(result: Result, column: str) -> list[dict[str, Any]]:
 def _by_size(rows: pa.Table, column: str, noun: str) -> list[Section]:
     found = np.bincount(pc.list_value_length(rows[column]).to_numpy())
     bars = [
-        Bar(counted(size, noun), count, count, count, f"{count:,}")
+        exact(counted(size, noun), count, f"{count:,}")
         for size, count in enumerate(found.tolist())
         if count
     ]

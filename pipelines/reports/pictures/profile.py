@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 
 from motherlode.pipelines.reports.blocks import Bar, Picture, Ranks, Section
 from motherlode.pipelines.reports.pictures.counts import amount
-from motherlode.pipelines.reports.pictures.general import MOST_BARS, cut_off, ranked
+from motherlode.pipelines.reports.pictures.general import MOST_BARS, cut_off, exact, ranked
 from motherlode.pipelines.reports.result import Result, label, leading, subject
 from motherlode.pipelines.reports.words import figure, named, percent, spelled
 
@@ -87,7 +87,7 @@ def _skew(name: str, known: Statistics) -> list[Bar]:
 
 def _nulls(columns: dict[str, Statistics]) -> list[Bar]:
     return [
-        Bar(spelled(name), share, share, share, percent(share), figure(nulls))
+        exact(spelled(name), share, percent(share), figure(nulls))
         for name, known in columns.items()
         if {"rows", "nulls"} <= known.keys()
         and (nulls := known["nulls"]["estimate"])

@@ -37,9 +37,7 @@ def counts(result: Result) -> Picture:
         f"The highest count is {amount(top[0])}, for {subject(top[0], names)} in the window "
         f"from {_start(top[0])}."
     )
-    caption = (
-        f"The leading {named(' · '.join(names))}. A line breaks where a window does not list it."
-    )
+    caption = f"The commonest values of {named(' · '.join(names))}, where a window lists them."
     bars = [ranked(row, label(row, names), detail=_start(row)) for row in top]
     return Picture(
         finding,

@@ -47,6 +47,13 @@ def bars(page, section):
     return dict(zip(texts(rows, ".label"), texts(rows, ".figure"), strict=True))
 
 
+def dots(page, selector):
+    """The distinct points of a path in the wide plot; y runs downward."""
+    path = page.locator(f".wide {selector}").first.get_attribute("d")
+    step = 2 if path.count("M") == path.count("L") else 1
+    return np.array(re.findall(r"[ML]([-\d.]+) ([-\d.]+)", path), float)[::step]
+
+
 def extents(page, selector):
     measure = "all => all.map(e => [e.offsetLeft, e.offsetLeft + e.offsetWidth])"
     return np.array(page.eval_on_selector_all(selector, measure))
@@ -246,6 +253,51 @@ def test_the_marks_of_any_pair_spell_its_pattern(unit, phrases):
             marks = "".join(text[start:stop] for start, stop in spans)
             ignored = Counter(dict.fromkeys([" ", phrases], 99))
             assert Counter(marks) - ignored == Counter(shared) - ignored, (text, row["pattern"])
+
+
+def test_accuracy_and_the_tree_are_those_of_the_classifier(table, reported, tmp_path):
+    degrees = np.arange(3000) * 7 % 45
+    is_hot = (degrees > 20) ^ (np.arange(3000) % 19 == 0)
+    rows = table({"degrees": degrees, "feels": np.where(is_hot, "暑い", "寒い")})
+    page = reported("classify", rows, "--label", "feels", "--save", tmp_path / "model", "--json")
+    right = Counter(row["label"] for row in page.outcome.rows if row["label"] == row["prediction"])
+    assert f"predicts {right.total() / 30:.3g}% of 3,000 labels" in page.inner_text("h1")
+    assert bars(page, "Class by class")["寒い"] == f"{100 * right['寒い'] / (~is_hot).sum():.3g}%"
+    tree = texts(page, ".outline ul .node")
+    assert [line.partition(",")[0] for line in tree] == [
+        "degrees <= 20 → 寒い",
+        "degrees > 20 → 暑い",
+    ]
+    assert texts(reported("show", tmp_path / "model"), ".outline ul .node") == tree
+
+
+def test_clusters_are_drawn_among_their_records_in_the_columns_that_part_them(table, reported):
+    chance, sides = np.random.default_rng(0), np.arange(4000) % 4 == 0
+    noise, x, y = chance.normal(size=(3, 4000))
+    page = reported(
+        "cluster",
+        table({"noise": noise, "x": x + 30 * sides, "y": y - 30 * sides}),
+        "--clusters",
+        2,
+    )
+    assert page.inner_text("h1") == "The records form 2 clusters; the largest holds 75% of them."
+    assert texts(page, ".axis bdi") == ["y", "x"]
+    drawn = [dots(page, f"path[style*='--c{n}'][style*=opacity]") for n in range(2)]
+    assert len(drawn[0]) + len(drawn[1]) == 2500 and len(drawn[1]) == pytest.approx(625, abs=50)
+    assert (drawn[0].max(axis=0) < drawn[1].min(axis=0)).all()
+
+
+def test_an_outlier_is_marked_on_its_series_though_rows_were_left_out(saved, reported, tmp_path):
+    values = [f"{value:.3f},1" for value in np.random.default_rng(0).normal(50, 1, 3000)]
+    values[10:13], values[2003] = ["oops,1", "7,0", "1,2,3"], "90,1"
+    rows = saved("load.csv", "\n".join(["load,on", *values]))
+    options = "--columns", "load", "--where", "on=1", "--top", 1, "--bad-records", tmp_path / "bad"
+    page = reported("outliers", rows, *options)
+    assert page.inner_text("h1").startswith("The oddest record is row 2,000, for its load")
+    series = page.locator("section").first
+    (mark,), band = dots(series, "path[style*=alert]"), dots(series, "path[style*=opacity]")
+    assert mark == pytest.approx(band[band[:, 1].argmin()], abs=2)
+    assert len((tmp_path / "bad").read_text().splitlines()) == 2
 
 
 def test_a_document_past_what_is_read_again_is_not_quoted(pages, reported, monkeypatch):
