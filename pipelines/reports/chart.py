@@ -23,6 +23,11 @@ from motherlode.sketches.kernel import Array
 _NAMES = ("ink", "soft", "grid", "paper", "alert", *map(colour, range(COLOURS)))
 _STAND_INS = {name: f"#0a0b{number:02x}" for number, name in enumerate(_NAMES)}
 _SIZES = ((760, 300), (340, 250))  # in pixels
+_KINDS = ("linear", "log", "log from 0", "count", "share", "none")
+_SCALES: dict[str, Any] = {
+    "log": {"value": "log"},
+    "log from 0": {"value": "symlog", "linthresh": 1, "linscale": 0.4},
+}
 _DATES = {  # for ticks that are years, months, days, hours, minutes or seconds apart
     "formats": ["%Y", "%b", "%d %b", "%H:%M", "%H:%M", "%H:%M:%S"],
     "zero_formats": ["", "%Y", "%d %b", "%d %b", "%H:%M", "%H:%M:%S"],
@@ -48,14 +53,15 @@ _STYLE = {
 
 
 class Chart:
-    """An axis is "linear", "log", "count", "share", "none", or else the zone of times in microseconds."""
+    """An axis is of one of the `_KINDS`, or else is the zone of times in microseconds."""
 
     def __init__(self, x: str, y: str, across: str, up: str, height: float) -> None:
         self._titles, self._across, self._up, self._height = (x, y), across, up, height
-        self.is_timed = across not in ("linear", "log", "count", "share")
+        self.is_timed = across not in _KINDS
         self._figure = Figure(layout="constrained", dpi=72, frameon=False)
         self._axes: Any = self._figure.add_subplot(frame_on=True, facecolor="none")
-        self._axes.set(xscale=_scale(across), yscale=_scale(up))
+        self._axes.set_xscale(**_SCALES.get(across, {"value": "linear"}))
+        self._axes.set_yscale(**_SCALES.get(up, {"value": "linear"}))
         self._legend: dict[tuple[str, str], None] = {}
         self._tips: list[tuple[str, str]] = []
         self.plot: Plot
@@ -200,21 +206,21 @@ def chart(
         made.finish()
 
 
-def _scale(kind: str) -> str:
-    return "log" if kind == "log" else "linear"
-
-
 def _set_ticks(axis: Any, kind: str, most: int) -> None:
     if kind == "none":
         axis.set_ticks([])
         return
     low, high = axis.get_view_interval()
-    if kind == "log" and high > 8 * low:
+    if kind == "log from 0" and high > 10:
+        axis.set_major_locator(
+            ticker.FixedLocator([0, *10.0 ** np.arange(math.log10(high))], most + 1)
+        )
+    elif kind == "log" and high > 8 * low:
         between = (1, 2, 5) if math.log10(high / low) * 3 < most + 2 else (1,)
         axis.set_major_locator(ticker.LogLocator(subs=between, numticks=most + 2))
     else:
         steps = [1, 2, 5, 10]
-        is_whole = kind == "count" or (kind == "log" and low > 0.8)
+        is_whole = kind in ("count", "log from 0") or (kind == "log" and low > 0.8)
         axis.set_major_locator(
             ticker.MaxNLocator(most, steps=steps, integer=is_whole, min_n_ticks=1)
         )

@@ -12,7 +12,7 @@ from motherlode.pipelines.reports.blocks import Card, Passage, Picture, Plot, Ra
 from motherlode.pipelines.reports.chart import chart
 from motherlode.pipelines.reports.documents import Document
 from motherlode.pipelines.reports.marking import abridged, covered, marked, occurrences
-from motherlode.pipelines.reports.pictures.general import MOST_BARS, cut_off, ranked
+from motherlode.pipelines.reports.pictures.general import MOST_BARS, cut_off, ranked, sampled
 from motherlode.pipelines.reports.result import Result, numbers
 from motherlode.pipelines.reports.trace import spread
 from motherlode.pipelines.reports.words import figure, percent, times
@@ -88,17 +88,14 @@ def repeats(result: Result) -> Picture:
         f"The largest repeat is a passage of {result.options.length(listed[0]['length'])} that "
         f"occurs {times(listed[0]['count'])}, in {counted(listed[0]['documents'], 'document')}."
     )
+    dots = "A dot is a repeat. A number leads to its text. "
     marks = f"The marks are the top {counted(len(listed), 'repeat')}." if passages else UNREAD
     return Picture(
         finding,
         [
-            Section(
-                "Copies against length",
-                "A dot is a repeat. A number leads to its text.",
-                [drawn.plot],
-            ),
             Section("Documents with their repeats marked", marks, passages),
             Section("The passages", "By the text that their copies take up.", cards),
+            Section("Copies against length", dots + sampled(len(some), len(rows)), [drawn.plot]),
         ],
     )
 

@@ -53,6 +53,10 @@ def cut_off(shown: int, rows: int) -> str:
     return f"The top {shown:,} of {rows:,}. " if shown < rows else ""
 
 
+def sampled(shown: int, rows: int) -> str:
+    return f"These are {shown:,} of {rows:,}, from all ranks." if shown < rows else ""
+
+
 def along(axis: str) -> str:
     return "row" if axis == "count" else f"time ({axis})"
 

@@ -11,7 +11,7 @@ from motherlode.pipelines.job import counted
 from motherlode.pipelines.reports.blocks import Forest, Node, Picture, Ranks, Section
 from motherlode.pipelines.reports.chart import chart
 from motherlode.pipelines.reports.pictures.counts import amount, ranks
-from motherlode.pipelines.reports.pictures.general import cut_off, exact, ranked
+from motherlode.pipelines.reports.pictures.general import cut_off, exact, ranked, sampled
 from motherlode.pipelines.reports.result import Result, among, label, leading, numbers, whose
 from motherlode.pipelines.reports.trace import spread
 from motherlode.pipelines.reports.words import figure, named, percent, spelled
@@ -70,8 +70,8 @@ def rules(result: Result) -> Picture:
             if place < 3:
                 drawn.tag(row["confidence"], row["lift"], place + 1)
         drawn.explain("c1", "listed below")
-    caption = "A dot is a rule; a larger one holds in more baskets. A lift of 1 is chance."
-    caption += f" These are {len(some):,} of {len(rows):,}." * (len(some) < len(rows))
+    caption = "A dot is a rule; a larger one holds in more baskets. A lift of 1 is chance. "
+    caption += sampled(len(some), len(rows))
     return Picture(
         finding,
         [

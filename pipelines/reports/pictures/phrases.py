@@ -9,11 +9,12 @@ import pyarrow.compute as pc
 
 from motherlode.pipelines.reports import documents
 from motherlode.pipelines.reports.blocks import Card, Passage, Picture, Section
-from motherlode.pipelines.reports.chart import chart
+from motherlode.pipelines.reports.chart import Chart, chart
 from motherlode.pipelines.reports.documents import Document
 from motherlode.pipelines.reports.marking import Span, abridged, in_context, joined, marked
 from motherlode.pipelines.reports.pictures.counts import visibly
-from motherlode.pipelines.reports.result import Result, numbers
+from motherlode.pipelines.reports.pictures.general import sampled
+from motherlode.pipelines.reports.result import Result, groups, numbers
 from motherlode.pipelines.reports.trace import spread
 from motherlode.pipelines.reports.words import figure, named, times
 from motherlode.sketches.kernel import Array
@@ -36,12 +37,11 @@ def peculiar(result: Result) -> Picture:
         f"{named(visibly(top[0]['text']))} is the most peculiar: its parts are ordinary, yet it occurs "
         f"{times(top[0]['xy_target'])} here and {times(top[0]['xy_background'])} in the background."
     )
-    axes = {"xy_background": "count in the background", "xy_target": "count in the target"}
     lengths = numbers(
         pc.add(pc.count_substring(whole, joiner), 1) if joiner else pc.utf8_length(whole)
     )
     sections = [
-        _against("Target against background", rows, top, axes),
+        _target_and_background(rows, top),
         *_in_context(result, top, titles),
         _lengths(result, lengths),
     ]
@@ -59,7 +59,7 @@ def surprise(result: Result) -> Picture:
         f"{times(top[0]['count'])}, where the model expects {figure(top[0]['expected'])}."
     )
     sections = [
-        _against("Found against expected", rows, top, {"expected": "expected", "count": "found"}),
+        _found_and_expected(rows, top),
         *_in_context(result, top, titles),
         _lengths(result, numbers(rows["length"])),
     ]
@@ -68,7 +68,8 @@ def surprise(result: Result) -> Picture:
 
 def similar(result: Result) -> Picture:
     options, opened = result.options, result.run.evidence.documents
-    ranks = np.union1d(np.arange(min(len(result.rows), _MOST_PAIRS)), spread(len(result.rows), 5))
+    firsts = np.sort(np.unique(groups(result.rows, ["pattern"]), return_index=True)[1])
+    ranks = np.union1d(firsts[:_MOST_PAIRS], firsts[spread(len(firsts), 5)])
     top = result.rows.take(ranks).to_pylist()
     lefts, rights = ({row[f"{side}_row"] for row in top} for side in ("left", "right"))
     ours = documents.at_rows(opened, lefts if opened.texts.against else lefts | rights)
@@ -89,7 +90,7 @@ def similar(result: Result) -> Picture:
     caption = "What a pair shares is marked." + " Phrases pair in any order." * bool(
         options.phrases
     )
-    caption += " After the first come a few from further down." * (len(result.rows) > len(top))
+    caption += " Here are the first patterns, and a few later ones." * (len(result.rows) > len(top))
     sections = [Section("The closest pairs", caption, cards)]
     return Picture(
         finding, sections + [Section("How the scores fall", "", [drawn.plot])] * (len(places) > 2)
@@ -162,23 +163,39 @@ def _distinct(rows: pa.Table) -> list[dict[str, Any]]:
     return shown
 
 
-def _against(
-    title: str, rows: pa.Table, top: list[dict[str, Any]], axes: dict[str, str]
-) -> Section:
-    some, (across, up) = rows.select(list(axes)).take(spread(len(rows), _MOST_DOTS)), axes
-    x, y = (np.append(numbers(some[name]), [row[name] for row in top]) for name in axes)
-    scales = ["log" if each.max() > 20 * each.min() > 0 else "linear" for each in (x, y)]
-    if pa.types.is_integer(rows[across].type):
-        scales = [scale.replace("linear", "count") for scale in scales]
-    with chart(axes[across], axes[up], scales[0], scales[1]) as drawn:
-        drawn.dots(x, y, "c0", size=6 if len(x) < 200 else 4, opacity=0.45)
-        for rank, row in reversed(list(enumerate(top, 1))):
-            drawn.point(row[across], row[up], "c1", visibly(row["text"]), f"phrase-{rank}")
-        for rank, row in enumerate(top, 1):
-            drawn.tag(row[across], row[up], rank, f"phrase-{rank}")
-    caption = "A dot is a phrase. A number leads to its context."
-    caption += f" These are {len(some):,} of {len(rows):,}." * (len(some) < len(rows))
-    return Section(title, caption, [drawn.plot])
+def _target_and_background(rows: pa.Table, top: list[dict[str, Any]]) -> Section:
+    some = rows.take(spread(len(rows), _MOST_DOTS // 2))
+
+    def counts(*parts: str) -> Array:
+        sides = [[some[f"{part}_{side}"] for side in ("background", "target")] for part in parts]
+        return np.unique(np.hstack(sides), axis=1)
+
+    axes = "count in the background", "count in the target"
+    with chart(*axes, "log from 0", "log from 0") as drawn:
+        parts, wholes = counts("x", "y"), counts("xy")
+        drawn.dots(parts[0], parts[1], "soft", "the parts, x and y", 5, 0.45)
+        drawn.dots(wholes[0], wholes[1], "c0", "the whole, xy", 7, 0.8)
+        _number(drawn, top, "xy_background", "xy_target")
+    caption = f"A number leads to its context. {sampled(len(some), len(rows))}"
+    return Section("Target against background", caption, [drawn.plot])
+
+
+def _found_and_expected(rows: pa.Table, top: list[dict[str, Any]]) -> Section:
+    some = rows.select(["expected", "count"]).take(spread(len(rows), _MOST_DOTS))
+    with chart("expected", "found", "log", "log from 0") as drawn:
+        size = 6 if len(some) < 200 else 4
+        drawn.dots(numbers(some["expected"]), numbers(some["count"]), "c0", size=size, opacity=0.5)
+        _number(drawn, top, "expected", "count")
+    caption = f"A dot is a phrase. A number leads to its context. {sampled(len(some), len(rows))}"
+    return Section("Found against expected", caption, [drawn.plot])
+
+
+def _number(drawn: Chart, top: list[dict[str, Any]], across: str, up: str) -> None:
+    ranks = list(enumerate(top, 1))
+    for rank, row in reversed(ranks):  # so that the first lies on top
+        drawn.point(row[across], row[up], "c1", visibly(row["text"]), f"phrase-{rank}")
+    for rank, row in ranks:
+        drawn.tag(row[across], row[up], rank, f"phrase-{rank}")
 
 
 def _in_context(result: Result, top: list[dict[str, Any]], titles: list[str]) -> list[Section]:

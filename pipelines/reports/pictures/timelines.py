@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from motherlode.pipelines.job import counted
-from motherlode.pipelines.reports.blocks import Bar, Picture, Plot, Ranks, Section, colour
+from motherlode.pipelines.reports.blocks import COLOURS, Bar, Picture, Plot, Ranks, Section, colour
 from motherlode.pipelines.reports.chart import chart
 from motherlode.pipelines.reports.pictures.counts import amount
 from motherlode.pipelines.reports.pictures.general import cut_off, ranked
@@ -22,7 +22,7 @@ from motherlode.pipelines.reports.result import (
     numbers,
     subject,
 )
-from motherlode.pipelines.reports.trace import Trace, spread
+from motherlode.pipelines.reports.trace import spread
 from motherlode.pipelines.reports.words import figure, named, percent, spelled
 from motherlode.sketches.kernel import Array
 
@@ -42,7 +42,7 @@ def counts(result: Result) -> Picture:
     return Picture(
         finding,
         [
-            Section("Window by window", caption, [_lines(rows, names, "count")]),
+            Section("Window by window", caption, [_lines(rows, names, "count", {})]),
             Section("The highest counts", cut_off(len(top), len(rows)), [Ranks(bars)]),
         ],
     )
@@ -50,6 +50,7 @@ def counts(result: Result) -> Picture:
 
 def statistics(result: Result) -> Picture:
     names, sections, finding = result.before("statistic"), [], ""
+    paints: dict[str, int] = {}
     for statistic in chosen_statistics(result):
         rows = result.rows.filter(pc.equal(result.rows["statistic"], statistic))
         meaning = MEANINGS.get(statistic, statistic)
@@ -59,7 +60,9 @@ def statistics(result: Result) -> Picture:
                 f"from {_start(top)}."
             )
             title = f"{meaning[0].upper()}{meaning[1:]}" if statistic in MEANINGS else statistic
-            sections.append(Section(f"{title}, by window", "", [_lines(rows, names, meaning)]))
+            sections.append(
+                Section(f"{title}, by window", "", [_lines(rows, names, meaning, paints)])
+            )
     return Picture(finding, sections)
 
 
@@ -111,8 +114,9 @@ def latest(result: Result, painter: Callable[[Result], Picture]) -> Picture:
     finding, sections = painter(result.with_rows(last))
     when = _start(last.select([START]).slice(0, 1).to_pylist()[0])
     with chart(_across(rows), "rows", axis_of(rows[START]), "count", 0.7) as drawn:
-        trace = Trace(_MOST_POINTS).add(starts, sizes)
-        drawn.stems(trace.x, 0, trace.bins.high, "c0", linewidth=min(6, max(1, 200 / len(trace.x))))
+        firsts = spread(len(starts), _MOST_POINTS)
+        width = float(np.clip(200 / len(firsts), 1, 6))
+        drawn.stems(starts[firsts], 0, np.maximum.reduceat(sizes, firsts), "c0", linewidth=width)
     caption = f"{counted(len(starts), 'window')} with rows. Below is the last, from {when}."
     return Picture(
         finding and f"{finding[:-1]}, in the last window.",
@@ -139,8 +143,11 @@ def _leaders(rows: pa.Table, names: list[str], weights: Array) -> Iterator[tuple
         yield label(rows.slice(places[0], 1).to_pylist()[0], names), places
 
 
-def _lines(rows: pa.Table, names: list[str], measure: str) -> Plot:
-    """Where windows outnumber the points, a point is the highest of several."""
+def _lines(rows: pa.Table, names: list[str], measure: str, paints: dict[str, int]) -> Plot:
+    """Where windows outnumber the points, a point is the highest of several.
+
+    `paints` holds the colours of the plot before, which its labels keep.
+    """
     starts, windows = np.unique(numbers(rows[START]), return_inverse=True)
     firsts = spread(len(starts) + 1, _MOST_POINTS + 1)[:-1]
     points = np.searchsorted(firsts, windows, "right") - 1
@@ -151,7 +158,10 @@ def _lines(rows: pa.Table, names: list[str], measure: str) -> Plot:
     is_thinned = len(firsts) < len(starts)
     up = measure + f", the highest of {figure(len(starts) / len(firsts))} windows" * is_thinned
     with chart(_across(rows), up, axis_of(rows[START]), "log" if is_log else "linear") as drawn:
-        for series, (name, places) in enumerate(leaders):
+        for name in set(paints) - {name for name, _ in leaders}:
+            del paints[name]
+        for name, places in leaders:
+            series = paints.setdefault(name, min(set(range(COLOURS)) - set(paints.values())))
             estimate, lower, upper = lines = np.full((3, len(firsts)), np.nan)
             for line, values in zip(lines, figures, strict=True):
                 np.fmax.at(line, points[places], values[places])
