@@ -44,30 +44,39 @@ def check_one_pass(found: Timed, exact: Timed) -> None:
         check(lower <= count <= upper, f"one pass finds {pattern} within its bounds")
 
 
+def _itemsets(shape: data.Text) -> None:
+    support = SUPPORTS[shape]
+    path = data.file(shape, BASKETS, "dat")
+    job, least = ("itemsets", path, "--support", support), round(support * BASKETS)
+    scripts = {
+        method: _PYFIM.format(path=path, method=method, least=least)
+        for method in ("eclat", "fpgrowth")
+    }
+    exact, alone, one_pass, *peers = race(
+        lambda: command(*job, "--exact"),
+        lambda: command(*job, "--exact", "--workers", 1),
+        lambda: command(*job),
+        *(lambda script=script: python(script) for script in scripts.values()),
+        rounds=2,
+    )
+    peer, method = min(zip(peers, scripts, strict=True), key=lambda pair: pair[0].seconds)
+    totals = [len(exact.answer), sum(count for count, _ in exact.answer.values())]
+    check(peer.answer == [totals] and alone.answer == exact.answer, "pyfim counts as we do")
+    check_one_pass(one_pass, exact)
+    work = f"1M {shape.__name__} baskets, {len(exact.answer):,} itemsets"
+    report(f"exact, {work}", f"pyfim `{method}`", exact, peer, 2)
+    report("the same on one core", f"pyfim `{method}`", alone, peer, 1)
+    report("the same in one pass", "our exact job", one_pass, exact, 1 / 3)
+
+
 @benchmark
-def itemsets() -> None:
-    for shape, support in SUPPORTS.items():
-        path = data.file(shape, BASKETS, "dat")
-        job, least = ("itemsets", path, "--support", support), round(support * BASKETS)
-        scripts = {
-            method: _PYFIM.format(path=path, method=method, least=least)
-            for method in ("eclat", "fpgrowth")
-        }
-        exact, alone, one_pass, *peers = race(
-            lambda job=job: command(*job, "--exact"),
-            lambda job=job: command(*job, "--exact", "--workers", 1),
-            lambda job=job: command(*job),
-            *(lambda script=script: python(script) for script in scripts.values()),
-            rounds=2,
-        )
-        peer, method = min(zip(peers, scripts, strict=True), key=lambda pair: pair[0].seconds)
-        totals = [len(exact.answer), sum(count for count, _ in exact.answer.values())]
-        check(peer.answer == [totals] and alone.answer == exact.answer, "pyfim counts as we do")
-        check_one_pass(one_pass, exact)
-        work = f"1M {shape.__name__} baskets, {len(exact.answer):,} itemsets"
-        report(f"exact, {work}", f"pyfim `{method}`", exact, peer, 2)
-        report("the same on one core", f"pyfim `{method}`", alone, peer, 1)
-        report("the same in one pass", "our exact job", one_pass, exact, 1 / 3)
+def itemsets_sparse() -> None:
+    _itemsets(data.sparse)
+
+
+@benchmark
+def itemsets_dense() -> None:
+    _itemsets(data.dense)
 
 
 @benchmark
@@ -80,26 +89,35 @@ def itemsets_growth() -> None:
         report(f"exact, 10M {shape.__name__} baskets", "ours on 1M", large, small)
 
 
-@benchmark
-def spark_itemsets() -> None:
+def _spark_itemsets(shape: data.Text) -> None:
     from pyspark.ml.fpm import FPGrowth
 
     from motherlode.transforms import spark as ml_spark
 
-    for shape, support in SUPPORTS.items():
-        path = data.file(shape, BASKETS, "dat")
-        frame = spark_session().read.text(path).selectExpr("split(value, ' ') as items")
-        options = {"support": support, "exact": True}
-        from_files, from_frame, peer = race(
-            lambda p=path, o=options: len(pipelines.itemsets(p, engine="spark", **o)),
-            lambda f=frame, o=options: ml_spark.frequent_itemsets(f, **o).count(),
-            lambda f=frame, s=support: FPGrowth(minSupport=s).fit(f).freqItemsets.count(),
-            rounds=2,
-        )
-        check(from_files.answer == from_frame.answer == peer.answer, "MLlib finds as many")
-        work = f"Spark, warm, 1M {shape.__name__} baskets"
-        report(f"{work}, from files", "MLlib `FPGrowth`", from_files, peer, 3)
-        report(f"{work}, a DataFrame", "MLlib `FPGrowth`", from_frame, peer, 3)
+    support = SUPPORTS[shape]
+    path = data.file(shape, BASKETS, "dat")
+    frame = spark_session().read.text(path).selectExpr("split(value, ' ') as items")
+    options = {"support": support, "exact": True}
+    from_files, from_frame, peer = race(
+        lambda: len(pipelines.itemsets(path, engine="spark", **options)),
+        lambda: ml_spark.frequent_itemsets(frame, **options).count(),
+        lambda: FPGrowth(minSupport=support).fit(frame).freqItemsets.count(),
+        rounds=2,
+    )
+    check(from_files.answer == from_frame.answer == peer.answer, "MLlib finds as many")
+    work = f"Spark, warm, 1M {shape.__name__} baskets"
+    report(f"{work}, from files", "MLlib `FPGrowth`", from_files, peer, 3)
+    report(f"{work}, a DataFrame", "MLlib `FPGrowth`", from_frame, peer, 3)
+
+
+@benchmark
+def spark_itemsets_sparse() -> None:
+    _spark_itemsets(data.sparse)
+
+
+@benchmark
+def spark_itemsets_dense() -> None:
+    _spark_itemsets(data.dense)
 
 
 def _trees(path: str, method: str) -> Timed:

@@ -36,6 +36,9 @@ class BasketOptions(TimedOptions):
         repeats=True,
     )
     support: float = option(0.01, "the least share of the baskets", "SHARE", share)
+    min_count: int | None = option(
+        None, "the least count besides, for small keys and windows", "N", count
+    )
     exact: bool = option(False, "exact counts, by a second pass where one is needed")
     max_size: int | None = option(None, "the most items in an itemset", "N", count)
     method: str | None = option(
@@ -115,6 +118,7 @@ def _mine(options: BasketOptions, run: Run, kind: Any, **own: Any) -> Answer:
     is_exact = options.exact or (can_reread and bool(own.get("only")))
     summary = kind(
         options.support,
+        min_count=options.min_count,
         item=item,
         separator=options.separator,
         method=options.method or ("estdec" if options.half_life else None),

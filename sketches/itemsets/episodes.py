@@ -167,22 +167,30 @@ class SerialEpisodes(PatternSummary):
         return in_order(super()._buffer())
 
     def _sweep_if_full(self) -> None:
-        """Stretches wait as long as they can: a burst alone has far more episodes than the whole."""
-        is_crowded = self._held >= self._most_held
-        if (self._is_whole and 2 * self._held >= self._most_held) or self._lateness is not None:
+        """A short time alone has far more episodes than the whole, so a sweep waits for many events."""
+        if self._lateness is not None and self._held >= min(self._full, self._most_held):
+            at = self._buffer().marks
+            if at[len(at) // 2] + self.within <= self._horizon(at):
+                super()._sweep_if_full()
+            else:
+                self._full = 2 * self._held
+        elif self._is_whole and 2 * self._held >= self._most_held:
             super()._sweep_if_full()
-            is_crowded = self._held >= self._most_held
-        if is_crowded:
+        if self._held >= self._most_held:
             raise InputError(
                 f"over {self._most_held:,} events wait to be put in order; raise --memory, or "
                 + ("lower --lateness" if self._lateness else "give a --window")
             )
 
+    def _horizon(self, at: Array) -> int:
+        """The latest time at which no more events can come, given those that wait, in order."""
+        latest = int(at[int((len(at) - 1) * (1 - _STRAYS))])
+        return max(self._settled, latest - (self._lateness or 0) - 1)
+
     def _sweep(self, buffer: Buffer, is_last: bool) -> Sweep:
         until = None
         if not (is_last or self._is_whole):
-            latest = buffer.marks[int((len(buffer.marks) - 1) * (1 - _STRAYS))]
-            self._settled = max(self._settled, int(latest) - (self._lateness or 0) - 1)
+            self._settled = self._horizon(buffer.marks)
             until = self._settled + 1 - self.within
         return EventSweep(buffer, len(self._vocabulary), self.within, until)
 

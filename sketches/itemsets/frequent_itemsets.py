@@ -21,7 +21,7 @@ from motherlode.sketches.itemsets.subsets import Subsets, spelled
 from motherlode.sketches.kernel import Array
 from motherlode.sketches.patterns.growth import Buffer, Sweep, one_in
 from motherlode.sketches.patterns.lattice import NONE, Lattice
-from motherlode.sketches.patterns.pattern_summary import BOUNDS, PatternSummary
+from motherlode.sketches.patterns.pattern_summary import BOUNDS, PatternSummary, check_whole
 
 DEFAULT_SUPPORT = 0.01
 METHODS = ("carma", "lossy", "estdec")
@@ -53,6 +53,7 @@ class ItemsetSummary(PatternSummary):
             raise InputError(f"the method is one of {', '.join(METHODS)}, not {method!r}")
         if self.method == "lossy" and error is None and 0 < support <= 1:
             error = float(Fraction(str(support)) / 10)
+        check_whole("min_count", parameters["min_count"])
         named = items.names(item) or None
         super().__init__(
             float(support),
@@ -68,6 +69,15 @@ class ItemsetSummary(PatternSummary):
     @property
     def reads(self) -> list[str] | None:
         return self.parameters["item"]
+
+    @property
+    def least_count(self) -> float:
+        return max(super().least_count, self.parameters["min_count"] or 0)
+
+    @property
+    def _least(self) -> str:
+        least = self.parameters["min_count"]
+        return super()._least + (f", a count of {least:,} or more" if least else "")
 
     def change_support(self, support: float) -> None:
         """Go on under another support, as CARMA allows.
@@ -129,6 +139,7 @@ class FrequentItemsets(ItemsetSummary):
 
     Args:
         support: the least share of the baskets.
+        min_count: the least count besides, which keeps chance itemsets out of a small key or window.
         item: a column of lists; or columns whose cells are items, as `column=value`. By default all.
         separator: what stands between the items in a text cell that holds several.
         method: `carma` admits an itemset just under the support; `lossy` at `error`; `estdec` like
@@ -147,6 +158,7 @@ class FrequentItemsets(ItemsetSummary):
         self,
         support: float = DEFAULT_SUPPORT,
         *,
+        min_count: int | None = None,
         item: str | Sequence[str] | None = None,
         separator: str | None = None,
         method: str | None = None,
@@ -169,6 +181,7 @@ class FrequentItemsets(ItemsetSummary):
             memory,
             only=only,
             seed=seed,
+            min_count=min_count,
             gives_up=gives_up,
         )
         self.only = only

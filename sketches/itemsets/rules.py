@@ -40,6 +40,7 @@ class AssociationRules(ItemsetSummary):
         *,
         confidence: float = DEFAULT_CONFIDENCE,
         max_consequent: int = 1,
+        min_count: int | None = None,
         item: str | Sequence[str] | None = None,
         separator: str | None = None,
         method: str | None = None,
@@ -63,6 +64,7 @@ class AssociationRules(ItemsetSummary):
             max_size,
             memory,
             seed=seed,
+            min_count=min_count,
             gives_up=gives_up,
             **own,
         )

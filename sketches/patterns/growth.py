@@ -9,6 +9,7 @@ import numpy as np
 from motherlode.sketches.kernel import Array, inline, kernel
 from motherlode.sketches.patterns.lattice import NONE, Lattice
 
+ANY_SIZE = 2**31
 # What a kernel returns instead of the number of patterns.
 OUT_OF_PATTERNS, OUT_OF_ROOM, HOPELESS = -1, -2, -3
 # A task is a tree or episode to grow: its entry, its size, its occurrences, and the end of its siblings'.

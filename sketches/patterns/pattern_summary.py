@@ -11,7 +11,6 @@ from abc import abstractmethod
 from collections import Counter
 from collections.abc import Iterable
 from fractions import Fraction
-from itertools import takewhile
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -23,8 +22,9 @@ from motherlode.sketches.errors import InputError
 from motherlode.sketches.item_summary import NULL_ITEMS
 from motherlode.sketches.kernel import Array
 from motherlode.sketches.patterns import lattice
-from motherlode.sketches.patterns.growth import Bars, Buffer, Sweep, joined
+from motherlode.sketches.patterns.growth import ANY_SIZE, Bars, Buffer, Sweep, joined
 from motherlode.sketches.patterns.lattice import Lattice, Side
+from motherlode.sketches.patterns.trials import Trials
 from motherlode.sketches.patterns.vocabulary import Vocabulary
 from motherlode.sketches.summary import Summary
 
@@ -33,10 +33,8 @@ BOUNDS = ("estimate", "lower", "upper")
 _FULL_BUFFER = 1 << 18  # labels, times the kind's scale; more if its patterns explode
 _LEAST_BAR = 32  # a buffer in which fewer occurrences admit a pattern would admit chance ones
 _MANY_LABELS = 1 << 17  # up to here, every single label keeps its exact count
-_PLENTY = 20_000  # patterns that a suggested support or size gives at most
-_SAMPLED_BAR, _SAMPLED_RECORDS = 150, 1 << 15  # of a sample that is to show an explosion
-_ANY_SIZE = 2**31
 _NO_BOUND = 2.0**53  # the floor of a summary that gave up
+_NO_ENTRIES = np.zeros(0, np.int64)
 _JUST_UNDER = 1 - 2**-40
 
 
@@ -78,10 +76,8 @@ class PatternSummary(Summary):
         self.families: dict[str, str] = {}  # of the values in each column
         self.floor = 0.0
         self.is_weighed = False  # whether counts may be fractions
-        self._vocabulary, self._lattice = (
-            Vocabulary(self.label_name, seed),
-            lattice.single_labels(0),
-        )
+        self._vocabulary = Vocabulary(self.label_name, seed)
+        self._lattice = lattice.single_labels(0)
         self._label_floor = self._unsettled = self._swept = 0.0
         self._waiting: list[Buffer] = []
         self._held = self._held_records = 0
@@ -230,38 +226,26 @@ class PatternSummary(Summary):
             raise self._explosion(buffer, level)
 
     def _would_explode(self, buffer: Buffer, share: float) -> bool:
-        """Whether a sample does, which shows in a fraction of the time.
+        """Once a buffer of the usual size has been swept, a trial would only cost time."""
+        is_doubtful = not self._is_recount and (self._has_stretched or not self._swept)
+        return is_doubtful and self._trials(buffer).explodes(share)
 
-        Its bar is three standard deviations too high, or else the very count that the whole would need.
-        """
+    def _trials(self, buffer: Buffer) -> Trials:
+        def sampled(step: int) -> Sweep:
+            return self._sweep(self._thinned(buffer, step), True)
+
         records = self._independent_records(buffer)
-        step = _sampling_step(records, share)
-        if step == 1 or self._is_recount or (self._swept and not self._has_stretched):
-            return False
-        share = min(share * step, 1.25 * max(share, _SAMPLED_BAR * step / records))
-        sample = self._sweep(self._thinned(buffer, step), True)
-        return not self._fits(sample, share, self.max_size, self._most_patterns)
+        return Trials(sampled, records, self.max_size, self._most_patterns, self.memory // 2)
 
     def _independent_records(self, buffer: Buffer) -> float:
         """How many records of one weight would give shares as steady as these do."""
         squares = np.square(buffer.weights).sum()
         return buffer.weights.sum() ** 2 / squares if squares else 0.0
 
-    def _fits(self, sweep: Sweep, share: float, max_size: int | None, most: int) -> bool:
-        """Whether a buffer alone has no more than so many patterns with a share."""
-        bar, blank = (
-            float(self._under(share * sweep.weight)),
-            lattice.single_labels(len(self._vocabulary)),
-        )
-        bars = Bars(0.0, 0.0, bar, bar, 0.0, min(max_size or _ANY_SIZE, _ANY_SIZE))
-        return sweep.grown(blank, bars, most, self.memory // 2) is not None
-
     def _give_up(self) -> None:
         self._swept, self.floor = float(self.total), _NO_BOUND
-        self._vocabulary, self._lattice = (
-            self._vocabulary.only(_NO_ENTRIES),
-            lattice.single_labels(0),
-        )
+        self._vocabulary = self._vocabulary.only(_NO_ENTRIES)
+        self._lattice = lattice.single_labels(0)
         self._hold_only([])
 
     def _advance(self, sweep: Sweep, level: float) -> bool:
@@ -282,11 +266,8 @@ class PatternSummary(Summary):
         return floor
 
     def _under(self, amount: float) -> float:
-        return (
-            amount * _JUST_UNDER
-            if self.is_weighed
-            else max(0.0, math.ceil(amount * _JUST_UNDER) - 1)
-        )
+        less = amount * _JUST_UNDER
+        return less if self.is_weighed else max(0.0, math.ceil(less) - 1)
 
     def _bar(self) -> float:
         """The most that an infrequent pattern counts."""
@@ -296,7 +277,7 @@ class PatternSummary(Summary):
         return self._lattice.widened(len(self._vocabulary), self._label_floor)
 
     def _grown(self, sweep: Sweep, enter: float, stay: float) -> Lattice | None:
-        size = min(self.max_size or _ANY_SIZE, _ANY_SIZE)
+        size = min(self.max_size or ANY_SIZE, ANY_SIZE)
         bars = Bars(self.floor, self._unsettled, float(enter), float(stay), self._swept, size)
         return sweep.grown(self._known(), bars, self._most_patterns, self.memory // 2)
 
@@ -377,30 +358,17 @@ class PatternSummary(Summary):
 
     @property
     def _asked_share(self) -> float:
-        return self._share or self.least_count / (self.total or 1)
+        return min(max(self._share or 0, (self.least_count - 0.5) / (self.total or 1)), 1.0)
 
     def _explosion(self, buffer: Buffer, level: float | None = None) -> InputError:
         """The refusal, with a support and a size that this buffer shows to be enough."""
-        asked, size, most = self._asked_share, self.max_size, min(_PLENTY, self._most_patterns // 2)
-        step = _sampling_step(self._independent_records(buffer), asked)
-        sample = self._sweep(self._thinned(buffer, step), True)
-        # Each search goes towards more patterns, so only its last trial is a slow one.
-        higher = (share for share in reversed(_ROUND_SHARES) if share > asked)
-        shares = list(takewhile(lambda share: self._fits(sample, share, size, most), higher))
-        smaller = range(2, min(size or 12, 12))
-        sizes = [1, *takewhile(lambda each: self._fits(sample, asked, each, most), smaller)]
-        advice = [*map(self._support_advice, shares[-1:]), f"--max-size {sizes[-1]}"]
-        if (
-            level is not None
-            and level < 0.9 * asked
-            and self._fits(sample, 0.9 * asked, size, self._most_patterns)
-        ):
-            advice = [
-                "a --support in place of --min-count"
-                if not self.support
-                else f"--error {0.9 * asked:.2g}"
-            ]
-            advice += ["no --exact"] * (self.error == 0)
+        asked, trials = self._asked_share, self._trials(buffer)
+        if level is not None and level < 0.9 * asked and trials.fits(0.9 * asked):
+            advice = [f"--error {0.9 * asked:.2g}" if self.support else f"--support {asked:.2g}"]
+            advice = ["without exact counts"] if self.error == 0 else advice
+        else:
+            share, size = trials.modest(asked)
+            advice = [*([self._support_advice(share)] if share else []), f"--max-size {size}"]
         return InputError(
             f"too many {self.noun}s to mine in {self.memory / 1e6:,.0f} MB of --memory; "
             f"try {' or '.join(advice)}"
@@ -427,10 +395,8 @@ class PatternSummary(Summary):
             self._lattice = lattice.added(
                 ours, other._side(), numbers, len(self._vocabulary), self.are_sets
             )
-        self.floor, self._label_floor = (
-            min(self.floor + other.floor, _NO_BOUND),
-            ours.label_floor + other._label_floor,
-        )
+        self.floor = min(self.floor + other.floor, _NO_BOUND)
+        self._label_floor += other._label_floor
         self._swept, self._unsettled = self._swept + other._swept, ours.unsettled + other._unsettled
         self.records, self.nulls = self.records + other.records, self.nulls + other.nulls
         self.is_weighed |= other.is_weighed
@@ -493,19 +459,6 @@ class PatternSummary(Summary):
     @abstractmethod
     def _check(self, buffer: Buffer) -> None:
         """Require of a stored buffer all that the kernels rely on."""
-
-
-_NO_ENTRIES = np.zeros(0, np.int64)
-_ROUND_SHARES = [
-    *(float(f"{digit}e{power}") for power in range(-7, -1) for digit in (1, 2, 5)),
-    *(tenths / 10 for tenths in range(1, 10)),
-]
-
-
-def _sampling_step(records: float, share: float) -> int:
-    """One that leaves a frequent pattern enough occurrences; or if it has few anyway, a small sample."""
-    steps = int(records * share / _SAMPLED_BAR), int(records / _SAMPLED_RECORDS)
-    return next((step for step in steps if step >= 3), 1)
 
 
 def _share(support: float) -> float:

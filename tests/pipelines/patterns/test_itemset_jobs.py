@@ -124,6 +124,13 @@ def test_each_key_gets_its_own_itemsets():
     assert rows.select(["shop", "items"]).to_pydict() == {"shop": ["a", "b"], "items": [[1], [3]]}
 
 
+def test_a_least_count_keeps_a_lone_large_basket_from_exploding():
+    table = {"shop": ["a", "a", "b"], "cart": [[1], [1], list(range(60))]}
+    with pytest.raises(InputError, match="too many itemsets"):
+        pipelines.itemsets(table, by="shop")
+    assert exact_counts(pipelines.itemsets(table, by="shop", min_count=2)) == {(1,): 2}
+
+
 def test_saved_days_merge(motherlode, saved, tmp_path):
     days = [as_text(random_baskets(seed)) for seed in range(2)]
     for n, day in enumerate(days):

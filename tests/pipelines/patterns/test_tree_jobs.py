@@ -10,6 +10,9 @@ import pytest
 
 from motherlode import pipelines
 from motherlode.pipelines.readers import trees as reader
+from motherlode.pipelines.readers.files import find_files
+from motherlode.pipelines.readers.layout import Hints
+from motherlode.sketches import FrequentTrees
 from tests.conftest import ROOT
 from tests.pattern_reference import (
     bounds,
@@ -177,6 +180,19 @@ def test_empty_files_and_saved_summaries(motherlode, saved, tmp_path):
 def test_patterns_of_public_documents(motherlode, real_data, name, options, nodes, pattern, count):
     outcome = motherlode("trees", real_data / f"trees/{name}.gz", "--json", *options.split())
     assert exact_counts(outcome.rows)[pattern] == count and f"{nodes} nodes" in outcome.err
+
+
+def test_streamt_holds_all_that_freqt_finds_in_a_document_whose_structure_changes(real_data):
+    path, options = real_data / "trees/mondial.xml.gz", {"support": 0.005, "max_size": 3}
+    exact = exact_counts(pipelines.trees(path, **options))
+    summary = FrequentTrees(memory=4 * 10**6, **options)
+    for batch in reader.TreeFiles(find_files([str(path)]), Hints(), values=False, attributes=True):
+        for start in range(0, len(batch), 5000):
+            summary.update(batch[start : start + 5000])
+    found = bounds(summary.result())
+    assert all(found[pattern][0] <= count <= found[pattern][1] for pattern, count in exact.items())
+    assert any(lower < upper for lower, upper in found.values())
+    assert all(found[pattern][0] < 0.005 * summary.total for pattern in found.keys() - exact.keys())
 
 
 def test_the_job_file_runs_as_it_is_in_a_checkout(motherlode, monkeypatch):
