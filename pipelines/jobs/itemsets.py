@@ -113,6 +113,8 @@ def _mine(options: BasketOptions, run: Run, kind: Any, **own: Any) -> Answer:
             "--basket joins rows from all over the input, so it takes no --separator and no time"
         )
     together = list(dict.fromkeys([*options.by, *options.basket]))
+    if shared := set(together) & set(options.item):
+        raise InputError(f'"{min(shared)}" cannot be both an item and what groups the items')
     source, item = open_baskets(run, options.item, together)
     can_reread = source.stored_bytes is not None and not (options.by or run.is_timed)
     is_exact = options.exact or (can_reread and bool(own.get("only")))
@@ -132,7 +134,7 @@ def _mine(options: BasketOptions, run: Run, kind: Any, **own: Any) -> Answer:
         return by_key_or_time(run, source, summary)
     batches = run.read(source, [*together, *item])
     if options.basket:
-        batches = patterns.baskets_of_rows(batches, together, item)
+        batches = patterns.baskets_of_rows(batches, options.by, options.basket, item)
     if can_reread and not options.save:
         (found,) = patterns.frequent_itemsets(batches, summary, is_exact).collect()
     elif can_reread and is_exact:

@@ -16,6 +16,7 @@ from motherlode.pipelines.stream_options import TimedOptions
 from motherlode.sketches.errors import InputError
 
 if TYPE_CHECKING:
+    from motherlode.pipelines.readers.source import Source
     from motherlode.pipelines.run import Run
     from motherlode.sketches import FrequentTrees
 
@@ -63,12 +64,14 @@ class TreeOptions(TimedOptions):
         from motherlode.pipelines.readers.files import split_suffixes
         from motherlode.pipelines.readers.formats import BY_SUFFIX
 
-        suffixes = {split_suffixes(name)[0] for name in names} - {".json"}
+        suffixes = {split_suffixes(name)[0] for name in names}
         if self.item or self.format or not names:
             return self.format in ("xml", "json") and not self.item and bool(names)
         is_timed = not f"{self.window or self.half_life or 0}".isdigit()
         asks_records = is_timed or any(getattr(self, name) for name in _OF_RECORDS)
-        return ".xml" in suffixes or not (suffixes & set(BY_SUFFIX) or asks_records)
+        return ".xml" in suffixes or not (
+            asks_records or (".json" not in suffixes and suffixes & set(BY_SUFFIX))
+        )
 
 
 @job(TreeOptions)
@@ -119,8 +122,7 @@ def _of_records(options: TreeOptions, run: Run) -> Answer:
     source = run.open(
         [*options.by, *filter(None, [options.item])], format=JSON_DOCUMENTS if are_lines else None
     )
-    named = [DOCUMENT] if are_lines else [options.item] if options.item else []
-    (item,) = source.item_columns(named, [*options.by, options.time or ""])
+    item = DOCUMENT if are_lines else options.item or _only_column(options, source)
     if options.by or run.is_timed:
         return by_key_or_time(run, source, _blank(options, False, item))
     can_reread = source.stored_bytes is not None
@@ -128,6 +130,22 @@ def _of_records(options: TreeOptions, run: Run) -> Answer:
     return answer_of(
         _mined(options, run, source, pieces, _blank(options, can_reread, item), can_reread)
     )
+
+
+def _only_column(options: TreeOptions, source: Source) -> str:
+    """Any but text, or a field of a struct, would be mined as if it were a document."""
+    import pyarrow as pa
+
+    from motherlode.sketches.items import kept_type
+
+    kinds = source.first.types()
+    names = [name for name in kinds if name not in (*options.by, options.time)]
+    if names and (names[1:] or kept_type(kinds[names[0]]) not in (pa.string(), pa.binary())):
+        raise InputError(
+            "say with --item which column holds XML or JSON as text; "
+            f"{source.first.file.name} has {', '.join(names[:30])}"
+        )
+    return names[0] if names else "document"
 
 
 def _of_files(options: TreeOptions, run: Run, files: list[Any]) -> Answer:
@@ -150,7 +168,10 @@ def _of_files(options: TreeOptions, run: Run, files: list[Any]) -> Answer:
         from motherlode.pipelines.jobs.recent_trees import over_nodes
 
         return over_nodes(run, whole, _blank(options, False))
-    some = [replace(whole, files=each) for each in in_pieces(files, run.engine.workers)]
+    pieces = list(in_pieces(files, run.engine.workers))
+    some = [
+        replace(whole, files=each, reads_ahead=len(pieces) < run.engine.workers) for each in pieces
+    ]
     blank, source = _blank(options, None not in sizes), SimpleNamespace(hints=hints)
     found = _mined(options, run, source, run.engine.spread(some), blank, None not in sizes)
     return replace(answer_of(found, "--method freqt" * (None not in sizes)), unit="node")

@@ -52,7 +52,7 @@ class Baskets(Lines):
             )
         self.columns = list(hints.names[:1] or [BASKET_COLUMN])
         self._is_json = bool(re.match(r'\s*\[["\d\]].*\]\s*$', text.lstrip().partition("\n")[0]))
-        self._is_json |= self.file.suffix in (".jsonl", ".ndjson")
+        self._is_json |= self.file.suffix in (".jsonl", ".ndjson", ".json")
         self.separator = hints.delimiter or _separator(text, self.file.suffix)
 
     def types(self) -> dict[str, pa.DataType]:

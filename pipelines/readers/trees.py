@@ -4,7 +4,9 @@ import codecs
 import itertools
 import os
 import re
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -20,6 +22,7 @@ from motherlode.sketches.errors import InputError
 from motherlode.sketches.kernel import Array
 
 JSON_DOCUMENTS, DOCUMENT = "JSON lines as documents", "$"
+_BATCHES_AHEAD = 3  # about what one sweep takes in
 _LONGEST_DTD = 1 << 24
 _SMALLEST_PIECE, _LARGEST_PIECE = 1 << 22, 1 << 28
 _DECLARED = re.compile(rb"<\?xml[^>]*\sencoding\s*=\s*[\"']([\w.:-]+)")
@@ -55,8 +58,12 @@ class TreeFiles:
     attributes: bool
     progress: Callable[[int], None] | None = None
     arriving: Callable[[File], Iterator[tuple[Any, int]]] | None = None  # a live file's bytes
+    reads_ahead: bool = False  # on a thread of its own, for a core that has nothing else to do
 
     def __iter__(self) -> Iterator[pa.RecordBatch]:
+        return _ahead(self._batches()) if self.reads_ahead else self._batches()
+
+    def _batches(self) -> Iterator[pa.RecordBatch]:
         from motherlode.sketches.trees.nodes import Malformed
 
         for file in self.files:
@@ -89,6 +96,14 @@ class TreeFiles:
                 self.progress(stored)
         if scanner:
             yield scanner.nodes(b"", True)
+
+
+def _ahead(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    with ThreadPoolExecutor(1, "motherlode") as reader:
+        coming = deque(reader.submit(next, batches, None) for _ in range(_BATCHES_AHEAD))
+        while (batch := coming.popleft().result()) is not None:
+            coming.append(reader.submit(next, batches, None))
+            yield batch
 
 
 def in_pieces(files: Sequence[File], workers: int) -> Iterator[list[File]]:

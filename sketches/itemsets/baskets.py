@@ -1,5 +1,6 @@
 """Baskets from a column of lists, or from a table's cells as `column=value`."""
 
+import functools
 from collections.abc import Sequence
 
 import numpy as np
@@ -47,10 +48,26 @@ def split_cells(columns: pa.RecordBatch, separator: str) -> pa.RecordBatch:
     return pa.record_batch(list(map(split, columns.columns)), columns.schema.names)
 
 
-def gathered(rows: pa.Table, basket: Sequence[str], item: Sequence[str]) -> pa.Table:
-    """Rows that share the `basket` columns as one row, in which each `item` column is a list."""
-    lists = rows.group_by(basket, use_threads=False).aggregate([(name, "list") for name in item])
-    return lists.rename_columns([*basket, *item])
+def gathered(
+    rows: pa.Table, by: Sequence[str], basket: Sequence[str], item: Sequence[str]
+) -> pa.Table:
+    """Rows that share their key and basket as one, in which each `item` column is a list.
+
+    A row without a basket stays a row, whose lists are null.
+    """
+    if nested := [name for name in item if pa.types.is_nested(rows[name].type)]:
+        raise InputError(
+            f'"{nested[0]}" holds lists, which are baskets already; leave out --basket'
+        )
+    is_named = functools.reduce(pc.or_, (pc.is_valid(rows[name]) for name in basket))
+    keys, strays = list(dict.fromkeys([*by, *basket])), rows.filter(pc.invert(is_named))
+    lists = (
+        rows.filter(is_named)
+        .group_by(keys, use_threads=False)
+        .aggregate([(name, "list") for name in item])
+    )
+    both = [lists.rename_columns([*keys, *item]), strays.select(keys)]
+    return pa.concat_tables(both, promote_options="default")
 
 
 def numbered_baskets(columns: pa.RecordBatch, weights: Array, vocabulary: Vocabulary) -> Buffer:

@@ -233,6 +233,10 @@ class SerialEpisodes(PatternSummary):
         if not self.time:  # its records follow ours
             other = other.copy()
             other._move(self.records)
+        if self._lateness is not None and other._settled < self._first <= other._last:
+            other = other._after(
+                self._settled
+            )  # a live stream's next events, as a worker sends them
         if self.records and other.records:
             are_apart = (
                 self._first > other._last + self.within or other._first > self._last + self.within
@@ -248,6 +252,16 @@ class SerialEpisodes(PatternSummary):
         self._settled, self.late = max(self._settled, other._settled), self.late + other.late
         self._is_whole = other._is_whole if other.records else self._is_whole
         super()._merge(other)
+
+    def _after(self, time: int) -> Self:
+        """A summary that has settled nothing, with its events up to a time left out as late."""
+        if self._first > time or self._settled > -_NEVER:
+            return self
+        timely, events = self.copy(), self._buffer()
+        late = int(np.searchsorted(events.marks, time, "right"))
+        timely._hold_only([Buffer(*(column[late:] for column in events))])
+        timely._first, timely.late = int(events.marks[late:].min(initial=_NEVER)), self.late + late
+        return timely
 
     def _move(self, later: int) -> None:
         self._waiting = [part._replace(marks=part.marks + later) for part in self._waiting]

@@ -17,6 +17,7 @@ from motherlode.transforms.plans.summaries import merged, narrowed
 
 P = TypeVar("P", bound=PatternSummary)
 _BASKETS_PER_PARTITION, _MOST_PARTITIONS = 1 << 15, 1024
+_ID_PARTITIONS = 256
 
 
 def frequent_itemsets(batches: Flow[pa.RecordBatch], summary: P, is_exact: bool) -> Flow[P]:
@@ -34,10 +35,14 @@ def frequent_itemsets(batches: Flow[pa.RecordBatch], summary: P, is_exact: bool)
 
 
 def baskets_of_rows(
-    batches: Flow[pa.RecordBatch], basket: Sequence[str], item: Sequence[str]
+    batches: Flow[pa.RecordBatch], by: Sequence[str], basket: Sequence[str], item: Sequence[str]
 ) -> Flow[pa.RecordBatch]:
     """Baskets from a row for each item bought, wherever in the input those rows are."""
-    return batches.map(partial(_by_basket, basket)).regroup(partial(_gathered, basket, item))
+
+    def gathered(_partition: int, parts: Iterable[pa.RecordBatch]) -> list[pa.RecordBatch]:
+        return baskets.gathered(joined_rows(parts), by, basket, item).to_batches()
+
+    return batches.map(partial(_by_basket, basket)).regroup(gathered)
 
 
 def counted_exactly(
@@ -60,15 +65,7 @@ def _by_basket(
     basket: Sequence[str], batch: pa.RecordBatch
 ) -> Iterator[tuple[int, pa.RecordBatch]]:
     plain = [column.cast(items.kept_type(column.type)) for column in batch.columns]
-    batch = pa.record_batch(plain, batch.schema.names)
-    present = items.present(batch.select(basket).columns)
-    return partition_rows(batch if present is None else batch.filter(present), basket, 256)
-
-
-def _gathered(
-    basket: Sequence[str], item: Sequence[str], _partition: int, batches: Iterable[pa.RecordBatch]
-) -> Iterator[pa.RecordBatch]:
-    yield from baskets.gathered(joined_rows(batches), basket, item).to_batches()
+    return partition_rows(pa.record_batch(plain, batch.schema.names), basket, _ID_PARTITIONS)
 
 
 def _if_incomplete(first: P) -> Iterator[P]:

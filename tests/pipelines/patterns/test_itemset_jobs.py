@@ -124,6 +124,15 @@ def test_each_key_gets_its_own_itemsets():
     assert rows.select(["shop", "items"]).to_pydict() == {"shop": ["a", "b"], "items": [[1], [3]]}
 
 
+def test_a_row_without_a_basket_is_left_out_with_a_note(motherlode, saved):
+    path = saved("a.csv", "shop,order,product\ns,1,a\ns,,z\ns,1,b\ns,,y\n")
+    outcome = motherlode("itemsets", path, "--basket", "order", "--by", "shop", "--json")
+    assert (
+        exact_counts(outcome.rows) == itemset_counts(["ab"])
+        and "2 records with a null" in outcome.err
+    )
+
+
 def test_a_least_count_keeps_a_lone_large_basket_from_exploding():
     table = {"shop": ["a", "a", "b"], "cart": [[1], [1], list(range(60))]}
     with pytest.raises(InputError, match="too many itemsets"):

@@ -12,7 +12,7 @@ from motherlode import pipelines
 from motherlode.pipelines.readers import trees as reader
 from motherlode.pipelines.readers.files import find_files
 from motherlode.pipelines.readers.layout import Hints
-from motherlode.sketches import FrequentTrees
+from motherlode.sketches import FrequentTrees, InputError
 from tests.conftest import ROOT
 from tests.pattern_reference import (
     bounds,
@@ -53,6 +53,8 @@ def test_each_engine_counts_sharded_trees_exactly(engine, saved, monkeypatch):
     assert exact_counts(pipelines.trees(files, min_count=270, **options)) == frequent(
         counts, 0.01, 27000
     )
+    windows = pipelines.trees(files[2], window=4500, engine=engine, min_count=1, max_size=1)
+    assert windows["window_start"].to_pylist() == [0] * 3 + [4500] * 3
     if engine == "local":
         one_pass = pipelines.trees(files, support=0.01, method="streamt", **options)
         assert any(a < b for a, b in check_promise(one_pass, counts, 0.01, 27000).values())
@@ -79,6 +81,12 @@ def test_json_is_one_forest_however_it_is_saved(saved):
     first, *others = (pipelines.trees(way, min_count=2, values=True) for way in ways)
     assert others == [first] * 4
     assert exact_counts(first)["($(user(id)(tags(*(=a))))(ok(=true)))"] == 2
+
+
+def test_a_table_without_one_column_of_text_is_refused():
+    for table in ({"d": [{"a": 1, "b": [1]}]}, {"n": [1]}, {"a": ["{}"], "b": ["{}"]}):
+        with pytest.raises(InputError, match="which column holds XML or JSON"):
+            pipelines.trees(table)
 
 
 def test_json_lines_have_keys_conditions_and_windows(saved):

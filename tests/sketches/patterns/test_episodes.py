@@ -81,7 +81,9 @@ def test_an_endless_stream_is_held_only_for_the_lateness(small_buffers, seed):
         assert len(summary.to_bytes()) < 6000
     assert summary.floor > 0 and not summary.omissions
     check_promise(summary.result(), counts, 0.03, total)
-    assert sum(summary.update(batches(events, 5)[0]).omissions.values()) == 5
+    summary.merge(summary.empty().update(batches(events, 3)[0])).update(batches(events, 5)[0])
+    assert sum(summary.omissions.values()) == 8
+    check_promise(summary.result(), counts, 0.03, total)
 
 
 def test_a_window_fades_as_its_first_event_does():
