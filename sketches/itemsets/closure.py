@@ -13,7 +13,7 @@ from motherlode.sketches.kernel import U64, Array, inline, kernel
 from motherlode.sketches.patterns.growth import Buffer
 from motherlode.sketches.patterns.lattice import NONE, Lattice, single_labels
 
-_MOST_WORK = 1 << 36  # words to intersect for the pairs alone
+_MOST_WORK = 1 << 36  # words to intersect, which takes about half a minute
 
 
 class Members(NamedTuple):
@@ -27,7 +27,7 @@ class Members(NamedTuple):
 def condensed(
     buffer: Buffer, labels: int, least: int, is_maximal: bool, most: int, room: int
 ) -> Lattice | None:
-    """The wanted itemsets, or None past `most`. The prefixes that spell them have no lower bound."""
+    """The wanted itemsets, or None if they are too many. The prefixes that spell them have no lower bound."""
     counts, baskets = np.bincount(buffer.labels, minlength=labels), len(buffer.marks)
     order = np.argsort(counts, kind="stable")[np.count_nonzero(counts < least) :]
     words = (baskets + 63) // 64
@@ -82,7 +82,7 @@ def _search(
     found: Lattice,
     size: int,
 ) -> int:
-    itemset, depth = NONE, 0
+    itemset, depth, work = NONE, 0, 0
     while top and members.ones[top - 1] == baskets and size < len(found.parents):
         top -= 1
         size, itemset = _with(found, size, itemset, members.labels[top], baskets)
@@ -101,6 +101,8 @@ def _search(
             continue
         if size + end - first > len(found.parents) or 2 * end - first > len(members.ones):
             return -1
+        if work > _MOST_WORK:
+            return -1
         frames[depth, 1], count, top, start = member + 1, members.ones[member], end, end
         for other in range(first, end):
             if other == member:
@@ -110,6 +112,7 @@ def _search(
                 )
                 continue
             ones = intersect(members.bits[member], members.bits[other], members.bits[top])
+            work += members.bits.shape[1]
             if ones == count and other < member:  # its closure was reached from that item
                 break
             if ones == count:
