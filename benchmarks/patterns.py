@@ -7,14 +7,14 @@ from typing import Any
 import pyarrow.parquet as pq
 
 from benchmarks import pattern_data as data
-from benchmarks.clusters import spark_session
 from benchmarks.harness import Timed, benchmark, check, motherlode, python, race, report
 from motherlode import pipelines
 
 BASKETS = 1_000_000
 SUPPORTS = {data.sparse: 0.001, data.dense: 0.2}
 _PYFIM = """
-import fim
+import fim, gc
+gc.disable()
 with open({path!r}) as lines:
     found = fim.{method}([line.split() for line in lines], supp=-{least})
 print([len(found), sum(count for _, count in found)])
@@ -93,17 +93,23 @@ def _spark_itemsets(shape: data.Text) -> None:
     from pyspark.ml.fpm import FPGrowth
 
     from motherlode.transforms import spark as ml_spark
+    from motherlode.transforms.spark.session import job_session
 
-    support = SUPPORTS[shape]
-    path = data.file(shape, BASKETS, "dat")
-    frame = spark_session().read.text(path).selectExpr("split(value, ' ') as items")
+    session, support = job_session(["--driver-memory", "8g"], None), SUPPORTS[shape]
     options = {"support": support, "exact": True}
-    from_files, from_frame, peer = race(
-        lambda: len(pipelines.itemsets(path, engine="spark", **options)),
-        lambda: ml_spark.frequent_itemsets(frame, **options).count(),
-        lambda: FPGrowth(minSupport=support).fit(frame).freqItemsets.count(),
-        rounds=2,
-    )
+
+    def raced(baskets: int) -> list[Timed]:
+        path = data.file(shape, baskets, "dat")
+        frame = session.read.text(path).selectExpr("split(value, ' ') as items")
+        return race(
+            lambda: len(pipelines.itemsets(path, engine="spark", **options)),
+            lambda: ml_spark.frequent_itemsets(frame, **options).count(),
+            lambda: FPGrowth(minSupport=support).fit(frame).freqItemsets.count(),
+            rounds=1,
+        )
+
+    raced(BASKETS // 50)  # to warm both; a second round of MLlib would take minutes
+    from_files, from_frame, peer = raced(BASKETS)
     check(from_files.answer == from_frame.answer == peer.answer, "MLlib finds as many")
     work = f"Spark, warm, 1M {shape.__name__} baskets"
     report(f"{work}, from files", "MLlib `FPGrowth`", from_files, peer, 3)
