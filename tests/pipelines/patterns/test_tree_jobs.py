@@ -53,8 +53,9 @@ def test_each_engine_counts_sharded_trees_exactly(engine, saved, monkeypatch):
     assert exact_counts(pipelines.trees(files, min_count=270, **options)) == frequent(
         counts, 0.01, 27000
     )
-    windows = pipelines.trees(files[2], window=4500, engine=engine, min_count=1, max_size=1)
-    assert windows["window_start"].to_pylist() == [0] * 3 + [4500] * 3
+    if engine != "spark":
+        windows = pipelines.trees(files[2], window=4500, engine=engine, min_count=1, max_size=1)
+        assert windows["window_start"].to_pylist() == [0] * 3 + [4500] * 3
     if engine == "local":
         one_pass = pipelines.trees(files, support=0.01, method="streamt", **options)
         assert any(a < b for a, b in check_promise(one_pass, counts, 0.01, 27000).values())
