@@ -1,11 +1,14 @@
 """Whole jobs. Each takes paths or a table in memory, and returns a `pyarrow.Table`."""
 
+from motherlode.pipelines.jobs.bursts import bursts
 from motherlode.pipelines.jobs.classify import classify
 from motherlode.pipelines.jobs.cluster import cluster
 from motherlode.pipelines.jobs.complexity import complexity
+from motherlode.pipelines.jobs.correlate import correlate
 from motherlode.pipelines.jobs.episodes import episodes
 from motherlode.pipelines.jobs.frequent import frequent
 from motherlode.pipelines.jobs.itemsets import itemsets, rules
+from motherlode.pipelines.jobs.monitor import monitor
 from motherlode.pipelines.jobs.ngrams import ngrams
 from motherlode.pipelines.jobs.outliers import outliers
 from motherlode.pipelines.jobs.overlap import overlap
@@ -27,6 +30,7 @@ JOBS = [
     profile,
     overlap,
     trends,
+    monitor,
     itemsets,
     rules,
     episodes,
@@ -35,6 +39,8 @@ JOBS = [
     cluster,
     outliers,
     traffic,
+    bursts,
+    correlate,
     merge,
     show,
     repeats,
@@ -50,13 +56,16 @@ JOBS = [
 
 __all__ = [
     "JOBS",
+    "bursts",
     "classify",
     "cluster",
     "complexity",
+    "correlate",
     "episodes",
     "frequent",
     "itemsets",
     "merge",
+    "monitor",
     "ngrams",
     "outliers",
     "overlap",

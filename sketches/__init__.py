@@ -19,7 +19,11 @@ if TYPE_CHECKING:
     from motherlode.sketches.moments.morris import MorrisCounter
     from motherlode.sketches.moments.profile import Profile
     from motherlode.sketches.moments.single import DistinctCount, SelfJoin
+    from motherlode.sketches.monitoring.protocol import Coordinator, Site
+    from motherlode.sketches.monitoring.replay import TopMonitor
     from motherlode.sketches.per_key import PerKey
+    from motherlode.sketches.signals.bursts import Bursts
+    from motherlode.sketches.signals.correlations import Correlations
     from motherlode.sketches.summary import Summary
     from motherlode.sketches.text.suffixes import SuffixIndex
     from motherlode.sketches.trees.frequent_trees import FrequentTrees
@@ -31,6 +35,9 @@ if TYPE_CHECKING:
 _MODULES = {
     "AssociationRules": "itemsets.rules",
     "Birch": "models.birch",
+    "Bursts": "signals.bursts",
+    "Coordinator": "monitoring.protocol",
+    "Correlations": "signals.correlations",
     "DistinctCount": "moments.single",
     "Fading": "windows.fading",
     "FrequentItems": "frequency.frequent_items",
@@ -44,9 +51,11 @@ _MODULES = {
     "SelfJoin": "moments.single",
     "SerialEpisodes": "itemsets.episodes",
     "ShardedTrees": "models.sharded",
+    "Site": "monitoring.protocol",
     "SmartSifter": "models.sifter",
     "SuffixIndex": "text.suffixes",
     "Summary": "summary",
+    "TopMonitor": "monitoring.replay",
     "TrafficFeatures": "models.traffic",
     "TreeEnsemble": "models.hoeffding",
     "Trends": "windows.trends",
@@ -56,6 +65,9 @@ _MODULES = {
 __all__ = [
     "AssociationRules",
     "Birch",
+    "Bursts",
+    "Coordinator",
+    "Correlations",
     "DistinctCount",
     "Fading",
     "FrequentItems",
@@ -70,9 +82,11 @@ __all__ = [
     "SelfJoin",
     "SerialEpisodes",
     "ShardedTrees",
+    "Site",
     "SmartSifter",
     "SuffixIndex",
     "Summary",
+    "TopMonitor",
     "TrafficFeatures",
     "TreeEnsemble",
     "Trends",

@@ -1,5 +1,6 @@
 """What an item is: the value of one column or a tuple of several, whatever the Arrow layout."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
@@ -21,7 +22,7 @@ _ANY_INTEGER = pa.decimal128(20, 0)  # holds int64 and uint64 together
 def names(columns: str | Sequence[str] | None) -> list[str]:
     """One column name or several, as a list."""
     listed = [columns] if isinstance(columns, str) else list(columns or ())
-    if repeated := [name for name in listed if listed.count(name) > 1]:
+    if repeated := [name for name, count in Counter(listed).items() if count > 1]:
         raise InputError(f'the column "{repeated[0]}" is named twice')
     return listed
 

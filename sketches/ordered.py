@@ -67,7 +67,7 @@ class OrderedSummary(Summary):
         self._restore_contents(state)
 
     @abstractmethod
-    def _advance(self, batch: pa.RecordBatch) -> pa.RecordBatch:
+    def _advance(self, batch: pa.RecordBatch) -> pa.RecordBatch | pa.Table:
         """The rows that the next records produce. An empty batch gives none, in the usual columns."""
 
     @abstractmethod
@@ -101,12 +101,11 @@ def numbered(batches: Iterable[pa.RecordBatch], first: int) -> Iterator[pa.Recor
 
 def joined_rows(parts: Iterable[pa.RecordBatch | pa.Table]) -> pa.Table:
     """One table, though a part may not know its types yet, or have no columns at all."""
+    known = [part for part in parts if part.num_columns]
     tables = [
         pa.Table.from_batches([part]) if isinstance(part, pa.RecordBatch) else part
-        for part in parts
-        if part.num_columns
+        for part in list(filter(len, known)) or known[-1:]
     ]
-    tables = [table for table in tables if len(table)] or tables[-1:]
     return pa.concat_tables(tables, promote_options="permissive") if tables else pa.table({})
 
 

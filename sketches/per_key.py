@@ -60,8 +60,9 @@ class PerKey(Wrapper):
     def records(self) -> int:
         return int(self._records.sum())
 
-    def records_of(self, groups: Array) -> Array:
-        return self._records[groups]
+    def records_of(self, keys: Sequence[pa.Array]) -> Array:
+        """How many records each of these keys has had."""
+        return np.append(self._records, 0)[self.keys.find(keys)]
 
     @property
     def omissions(self) -> Counter[str]:

@@ -83,16 +83,23 @@ class Flow(Generic[T]):
         return self.engine.regroup((self, *others), function)
 
     def scan(
-        self: Flow[Placed], summary: Ordered, time: str | None = None, first_row: int = 0
+        self: Flow[Placed],
+        summary: Ordered,
+        time: str | None = None,
+        first_row: int = 0,
+        goes_on: bool = False,
     ) -> Flow[Any]:
         """Advance a copy of `summary` over the records, by their places or by a time column.
 
         Yields the rows produced, as `Placed` batches, and final summaries that share no key.
         Places ascend in the order of `spread`, and records are numbered in that order.
+        If the stream `goes_on` in a later run, the rows pending at the end are left to that.
         """
         from motherlode.transforms.scan import Scan
 
-        return self.engine.scan(self, Scan(summary, time, first_row, self.engine.memory))
+        return self.engine.scan(
+            self, Scan(summary, time, first_row, self.engine.memory, goes_on=goes_on)
+        )
 
     def gather(self, function: Callable[[list[T]], Iterable[U]]) -> Flow[U]:
         """All that `function(elements)` yields. Both sides are small, and it runs once."""

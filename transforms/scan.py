@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -28,6 +28,7 @@ class Scan:
     time: str | None
     first_row: int
     memory: int
+    goes_on: bool = field(default=False, kw_only=True)
 
     def run(self, batches: Iterable[pa.RecordBatch]) -> Iterator[Placed | Ordered]:
         """Scan all the batches, which come in the input's order."""
@@ -79,7 +80,8 @@ class Scan:
 
         def produced() -> Iterator[pa.Table | pa.RecordBatch]:
             yield from (summary.advance(for_summary(batch, summary, time)) for batch in batches)
-            yield summary.finish()
+            if not self.goes_on:
+                yield summary.finish()
 
         some = (rows for made in produced() if made.num_columns for rows in items.as_batches(made))
         for number, rows in enumerate(some):

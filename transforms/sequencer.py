@@ -11,16 +11,17 @@ import pyarrow.compute as pc
 
 from motherlode.sketches import buffers, items
 from motherlode.sketches.errors import InputError
-from motherlode.sketches.kernel import Array
-from motherlode.sketches.ordered import ROW, OrderedSummary, joined_rows, one_batch
+from motherlode.sketches.keys import Keys
+from motherlode.sketches.ordered import RECORD_NUMBER, ROW, OrderedSummary, joined_rows, one_batch
 from motherlode.sketches.per_key import PerKey
-from motherlode.sketches.times import parse_times
+from motherlode.sketches.times import NEVER, parse_times
+from motherlode.sketches.windows.spans import lateness_of
 from motherlode.transforms.dataflow import KEY_PARTS
 from motherlode.transforms.partition import partition_rows
 from motherlode.transforms.scan import Ordered
 
 AT = "__at__"  # each record's place in the order: microseconds since 1970, or any int64
-NEVER = -(2**63)
+Lateness = float | str | datetime.timedelta
 
 
 class Released(NamedTuple):
@@ -47,7 +48,7 @@ class Sequencer:
         inner = self.start.blank if isinstance(self.start, PerKey) else self.start
         if not isinstance(inner, OrderedSummary):
             raise InputError(f"{inner.kind} does not depend on order; summarize with it instead")
-        self.start = self.start.copy()
+        self.start, self._zone = self.start.copy(), inner.parameters.get("timezone")
         named = dict.fromkeys([*items.names(self.time), *items.names(self.keep)])
         self.carried = [name for name in named if name not in self.start.by]
 
@@ -65,7 +66,9 @@ class Sequencer:
         batch = items.select(batch, self.reads or batch.schema.names)
         plain = [each.cast(items.kept_type(each.type)) for each in batch.columns]
         if self.time:
-            otherwise = parse_times(items.select(batch, [self.time])[0], self.time).numbers
+            otherwise = parse_times(
+                items.select(batch, [self.time])[0], self.time, self._zone
+            ).numbers
         at = pa.array(otherwise).cast(pa.int64())
         return pa.record_batch([*plain, at], [*batch.schema.names, AT])
 
@@ -117,33 +120,44 @@ class Sequencer:
 
     def _advance(self, summary: Ordered, records: pa.RecordBatch) -> pa.Table:
         reads = summary.reads or [n for n in records.schema.names if n not in (AT, *self.carried)]
-        first = summary.records
-        rows = summary.advance(records.select(reads))
+        places = _Places(summary, records)
+        rows = summary.advance(records.select(reads).append_column(RECORD_NUMBER, places.rows()))
         if ROW not in rows.column_names:
             return rows
-        places = rows[ROW].to_numpy() - first
-        theirs = pa.array(places, mask=places < 0)  # an answer for an earlier record finds none
-        if isinstance(summary, PerKey) and len(records):
-            own = pa.array(_places_in_key(summary, records)).take(theirs)
-            rows = rows.set_column(rows.column_names.index(ROW), ROW, own)
-        names = items.result_names(self.carried, rows.column_names)
+        theirs, names = places.of(rows), items.result_names(self.carried, rows.column_names)
         for offset, (name, column) in enumerate(zip(names, self.carried, strict=True)):
             rows = rows.add_column(len(summary.by) + offset, name, records[column].take(theirs))
         return rows
 
 
-def _places_in_key(summary: PerKey, records: pa.RecordBatch) -> Array:
-    """For the records that a summary has just taken in, how many of the same key came before."""
-    groups = summary.keys.find(records.select(summary.by).columns)
-    order = np.argsort(groups, kind="stable")
-    ranked, places = groups[order], np.empty(len(groups), np.int64)
-    from_end = np.searchsorted(ranked, ranked, "right") - np.arange(len(groups))
-    places[order] = summary.records_of(ranked) - from_end
-    return places
+class _Places:
+    """Numbers a summary's next records within their keys, and finds them again by those numbers."""
+
+    def __init__(self, summary: Ordered, records: pa.RecordBatch) -> None:
+        self._keys, self._width = Keys(0), len(summary.by)
+        self._groups, self._before = np.zeros(len(records), np.int32), np.array([summary.records])
+        if isinstance(summary, PerKey):
+            self._groups = self._keys.number(records.select(summary.by).columns)
+            self._before = summary.records_of(self._keys.values.columns())
+        self._order = np.argsort(self._groups, kind="stable")
+        counts = np.bincount(self._groups, minlength=len(self._before))
+        self._shifts = self._before - (np.cumsum(counts) - counts)
+
+    def rows(self) -> pa.Array:
+        rows = np.empty(len(self._order), np.int64)
+        rows[self._order] = np.arange(len(rows)) + self._shifts[self._groups[self._order]]
+        return pa.array(rows)
+
+    def of(self, results: pa.Table) -> pa.Array:
+        """Each result's record, or null for an earlier one."""
+        keys = [column.combine_chunks() for column in results.columns[: self._width]]
+        groups = self._keys.find(keys) if keys else np.zeros(len(results), np.int32)
+        rows = results[ROW].to_numpy()
+        ranks = pa.array(rows - self._shifts[groups], mask=rows < self._before[groups])
+        return pa.array(self._order).take(ranks)
 
 
-def microseconds(span: float | datetime.timedelta) -> int:
-    seconds = span.total_seconds() if isinstance(span, datetime.timedelta) else span
-    if not (isinstance(seconds, int | float) and 0 <= seconds < 1e11):
-        raise InputError(f"lateness is a timedelta or a number of seconds from 0 up, not {span!r}")
-    return round(seconds * 1e6)
+def microseconds(lateness: Lateness) -> int:
+    """A plain number is of seconds, as elsewhere in Beam."""
+    spelled = f"{lateness:f}s" if isinstance(lateness, int | float) else lateness
+    return lateness_of(spelled).usual_size

@@ -29,6 +29,7 @@ def scan_input(
     shards: int = 1,
     gives_rows: bool = True,
     is_answer: bool = False,
+    weights: Sequence[str] = (),
 ) -> Scanned:
     """Advance a copy of a summary, blank or not, over the input: in its order, or in that of `time`.
 
@@ -43,6 +44,7 @@ def scan_input(
     with them as they are, it says `is_answer`: workers may then write them, and none come back.
     """
     from motherlode.pipelines.event_time import time_column
+    from motherlode.pipelines.job import counted
     from motherlode.pipelines.jobs.timed import keep
     from motherlode.pipelines.run import Wanted
     from motherlode.sketches.per_key import per_key
@@ -50,15 +52,17 @@ def scan_input(
     start = run.stored or per_key(summary, by)
     if save:
         run.claim(save)
-    wanted = Wanted(
-        start.reads or [*start.by, *source.plain_columns()], (), time_column(run, source, time)
-    )
+    columns = [n for n in start.reads or [*start.by, *source.plain_columns()] if n not in weights]
+    wanted = Wanted(columns, weights, time_column(run, source, time))
     if run.is_live:
         scanned = _scan_live(run, source, start, wanted)
     else:
         scanned = _scan_bounded(run, source, start, wanted, shards, gives_rows and is_answer)
-        if gives_rows and run.continuation and run.continuation.state and run.options.output:
-            _add_to_output(run, scanned.rows, has_news=scanned.summary.records > start.records)
+        if gives_rows and run.continuation and run.continuation.state:
+            if pending := len(scanned.summary.finish()):
+                run.note(f"{counted(pending, 'row')} still open, and left to a later run")
+            if run.options.output:
+                _add_to_output(run, scanned.rows, has_news=scanned.summary.records > start.records)
     keep(run, source, scanned.summary, wanted.time, save)
     return scanned
 
@@ -79,7 +83,7 @@ def _scan_live(run: Run, source: Source, start: Any, wanted: Wanted) -> Scanned:
         LiveScan, time=wanted.time and wanted.time.name, lateness=lateness, goes_on=goes_on
     )
     layout = Answer(
-        start.empty().advance(source.schema(wanted.columns).empty_table()),
+        start.empty().advance(source.schema([*wanted.columns, *wanted.weights]).empty_table()),
         0,
         "",
         labels=len(start.by) + 1,
@@ -95,15 +99,16 @@ def _scan_bounded(
     from motherlode.transforms.scan import Shards, with_instants
 
     time = wanted.time and wanted.time.name
-    reader = run.reader(source, wanted.columns, time=wanted.time)
+    reader = run.reader(source, wanted.columns, wanted.weights, time=wanted.time)
     placed = run.engine.spread(run.splits(source, reader)).map(reader.pieces).map(reader.placed)
     if time:
         placed = placed.map(lambda each: [each._replace(batch=with_instants(each.batch, time))])
     first_row = start.records if run.stored else 0
+    goes_on = bool(run.continuation and run.continuation.state)
     if shards > 1:
         scanned = Shards(start, time, first_row, run.engine.memory, shards).regrouped(placed)
     else:
-        scanned = placed.scan(start, time, first_row)
+        scanned = placed.scan(start, time, first_row, goes_on)
     if is_answer and run.workers_write:
         unplaced = scanned.map(lambda each: [each.batch if isinstance(each, Placed) else each])
         rows, parts = write_by_row(run, unplaced)

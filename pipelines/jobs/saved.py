@@ -7,7 +7,17 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from motherlode.pipelines.job import Answer, counted, job
-from motherlode.pipelines.jobs import classify, cluster, frequent, outliers, patterns, profile
+from motherlode.pipelines.jobs import (
+    bursts,
+    classify,
+    cluster,
+    correlate,
+    frequent,
+    monitor,
+    outliers,
+    patterns,
+    profile,
+)
 from motherlode.pipelines.options import Names, Options, column_names, option, path
 from motherlode.pipelines.stream_options import length
 from motherlode.sketches.coverage import OverlapError
@@ -151,7 +161,17 @@ def _rolled_up(summary: Any, by: Names | None) -> Summary:
 
 def _answer_of(summary: Any) -> Answer:
     from motherlode.pipelines.jobs.timed import answer_over_time
-    from motherlode.sketches import Birch, Fading, FrequentItems, Profile, SmartSifter, Windowed
+    from motherlode.sketches import (
+        Birch,
+        Bursts,
+        Correlations,
+        Fading,
+        FrequentItems,
+        Profile,
+        SmartSifter,
+        TopMonitor,
+        Windowed,
+    )
     from motherlode.sketches.models.classifier import Classifier
     from motherlode.sketches.patterns.pattern_summary import PatternSummary
 
@@ -167,6 +187,9 @@ def _answer_of(summary: Any) -> Answer:
         (Classifier, classify.answer_of),
         (Birch, cluster.answer_of),
         (SmartSifter, outliers.answer_of),
+        (Bursts, bursts.answer_of),
+        (Correlations, correlate.answer_of),
+        (TopMonitor, monitor.answer_of),
     ):
         if isinstance(getattr(summary, "blank", summary), kind):
             return answer_of(summary)

@@ -13,6 +13,8 @@ from motherlode import sketches
 from motherlode.sketches import (
     AssociationRules,
     Birch,
+    Bursts,
+    Correlations,
     DistinctCount,
     Fading,
     FrequentItems,
@@ -28,6 +30,7 @@ from motherlode.sketches import (
     ShardedTrees,
     SmartSifter,
     Summary,
+    TopMonitor,
     TrafficFeatures,
     TreeEnsemble,
     Trends,
@@ -70,6 +73,11 @@ BLANKS = {
     "traffic": TrafficFeatures(
         "5s", time="time", host="key", service="change", source="number", status="text"
     ),
+    "bursts": Bursts("price", [1, 20], sigmas=2),
+    "correlations": Correlations(
+        ["number", "price", "change"], window=50, min_correlation=0.05, negative=True
+    ),
+    "top-monitor": TopMonitor("number", "change", 3),
     "morris": MorrisCounter(),
     "per-key": PerKey(FrequentItems(0.05, item="number"), by="key"),
 }

@@ -8,6 +8,7 @@ from motherlode.transforms.beam.live import Results
 from motherlode.transforms.beam.models import Classify, Cluster, Outliers, Predict
 from motherlode.transforms.beam.moments import Overlap, Profile
 from motherlode.transforms.beam.ordered import Scan
+from motherlode.transforms.beam.signals import Bursts, Correlations
 from motherlode.transforms.beam.stored import MergeSummaries, ReadSummaries, Summarize
 from motherlode.transforms.beam.text import (
     Complexity,
@@ -24,9 +25,11 @@ from motherlode.transforms.beam.trees import FrequentTrees
 
 __all__ = [
     "AssociationRules",
+    "Bursts",
     "Classify",
     "Cluster",
     "Complexity",
+    "Correlations",
     "FrequentItems",
     "FrequentItemsets",
     "FrequentTrees",

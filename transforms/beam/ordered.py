@@ -4,7 +4,6 @@
 # ruff: noqa: B008
 
 import copy
-import datetime
 import logging
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
@@ -23,11 +22,12 @@ from apache_beam.utils.timestamp import MIN_TIMESTAMP, Timestamp
 from motherlode.sketches import items
 from motherlode.sketches.errors import InputError
 from motherlode.sketches.per_key import per_key
+from motherlode.sketches.times import NEVER
 from motherlode.transforms.beam import rows
 from motherlode.transforms.beam.coder import ElementCoder
 from motherlode.transforms.beam.combine import display_data
 from motherlode.transforms.plans.stored import stored_rows
-from motherlode.transforms.sequencer import AT, NEVER, Sequencer, microseconds
+from motherlode.transforms.sequencer import AT, Lateness, Sequencer, microseconds
 
 LOG = logging.getLogger("motherlode")
 
@@ -45,7 +45,7 @@ class Scan(beam.PTransform):
     The order is that of the field `time`, or else of the elements' timestamps. A result for a
     record carries that field and those in `keep`, and as `row` its place among its key's records.
 
-    On a live stream a record waits until the watermark is `lateness` seconds past its time. One
+    On a live stream a record waits until the watermark is `lateness` past its time. One
     that comes after a later record was scanned is counted (`late_records`) and logged, or given
     out by `with_outputs`. State spans all windows, so the output is in the global window.
     """
@@ -57,7 +57,7 @@ class Scan(beam.PTransform):
         by: str | Sequence[str] | None = None,
         time: str | None = None,
         keep: str | Sequence[str] = (),
-        lateness: float | datetime.timedelta = 0,
+        lateness: Lateness = 0,
     ) -> None:
         super().__init__()
         self._sequencer = Sequencer(per_key(summary, by), time, keep)

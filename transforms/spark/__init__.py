@@ -7,6 +7,7 @@ from motherlode.transforms.spark.live import results
 from motherlode.transforms.spark.models import classify, cluster, outliers, predict
 from motherlode.transforms.spark.moments import overlap, profile
 from motherlode.transforms.spark.ordered import scan, scan_summaries
+from motherlode.transforms.spark.signals import bursts, correlations
 from motherlode.transforms.spark.stored import merge_summaries, read_summaries, summarize
 from motherlode.transforms.spark.text import (
     complexity,
@@ -23,9 +24,11 @@ from motherlode.transforms.spark.trees import frequent_trees
 
 __all__ = [
     "association_rules",
+    "bursts",
     "classify",
     "cluster",
     "complexity",
+    "correlations",
     "frequent_items",
     "frequent_itemsets",
     "frequent_trees",

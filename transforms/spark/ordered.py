@@ -1,8 +1,6 @@
 """Any ordered summary on a DataFrame, bounded or streaming."""
 
-import datetime
 import json
-import time as clock
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any
@@ -16,19 +14,19 @@ from pyspark.sql.types import BinaryType, StringType, StructType
 
 from motherlode.sketches import encoding, items
 from motherlode.sketches.errors import InputError
-from motherlode.sketches.kernel import Array
 from motherlode.sketches.per_key import per_key
 from motherlode.sketches.summary import Summary
+from motherlode.sketches.times import NEVER
+from motherlode.sketches.windows.watermark import WITNESSES, Watermark
 from motherlode.transforms import wire
 from motherlode.transforms.dataflow import Flow
 from motherlode.transforms.plans.stored import SUMMARY_COLUMN, stored_rows
-from motherlode.transforms.sequencer import AT, NEVER, Sequencer, microseconds
+from motherlode.transforms.sequencer import AT, Lateness, Sequencer, microseconds
 from motherlode.transforms.spark import columns
 from motherlode.transforms.spark.engine import SparkEngine, arrow_schema, conformed
 
 LATE = "late"
-_DAY = 86_400 * 10**6
-_WITNESSES = 8  # so many records must agree before time leaps by more than a day
+_NEWEST = 4 * WITNESSES  # times of each batch that all parts hear of
 
 Names = str | Sequence[str] | None
 
@@ -40,7 +38,7 @@ def scan(
     by: Names = None,
     time: str | None = None,
     keep: Names = None,
-    lateness: float | datetime.timedelta = 7200,
+    lateness: Lateness = "2h",
 ) -> DataFrame:
     """The rows that a copy of `summary` produces, given each key's records in order.
 
@@ -48,7 +46,7 @@ def scan(
     a record carries that column and those in `keep`, and as `row` its place among its key's records.
 
     On a stream, the summaries live in the state store, and a record waits until one that is
-    `lateness` seconds newer has come. A record without a time, or older than one that was scanned,
+    `lateness` newer has come. A record without a time, or older than one that was scanned,
     comes out as JSON in the column `late`, which is null in all other rows.
     """
     sequencer = Sequencer(per_key(summary, by), time, keep)
@@ -109,7 +107,8 @@ def _scan_live(
     def deal(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for batch in batches:
             placed, parts = place(batch.rename_columns(names)), range(sequencer.parts)
-            newest, shares = _newest(placed[AT].drop_null()), dict(sequencer.deal(placed))
+            newest = np.sort(placed[AT].drop_null())[-_NEWEST:]
+            shares = dict(sequencer.deal(placed))
             packed = [wire.dumps((newest, shares.get(part))) for part in parts]
             yield pa.record_batch([pa.array(parts, pa.int64()), packed], ["part", "element"])
 
@@ -138,13 +137,15 @@ def _scan_part(
     import pandas as pd
 
     arrived = [wire.loads(packed) for frame in frames for packed in frame["element"]]
-    kept: dict[str, Any] = {"latest": NEVER, "newest": np.zeros(0, np.int64), "held": []}
+    kept: dict[str, Any] = {"latest": NEVER, "held": []}
+    watermark = Watermark(lateness)
     if state.exists:
         kept = encoding.decode(state.get[0])
-    newest = _newest(np.concatenate([kept["newest"], *(times for times, _ in arrived)]))
+        watermark.restore(kept["watermark"])
+    watermark.judge(np.sort(np.concatenate([times for times, _ in arrived])), "", ())
     if batches := [*kept["held"], *(share for _, share in arrived if share is not None)]:
         summary = _resumed(sequencer, int(key[0]), kept)
-        until = _front(newest) - lateness if sequencer.time else 2**63 - 1
+        until = watermark.now - lateness if sequencer.time else 2**63 - 1
         rows, late, held, latest = sequencer.release(
             summary, batches, kept["latest"], max(until, NEVER)
         )
@@ -153,7 +154,7 @@ def _scan_part(
         texts = [json.dumps(record, default=str) for record in late.to_pylist()]
         made = [some for some in (rows, pa.table({LATE: texts})) if len(some)]
         yield pd.DataFrame({"element": pd.Series(list(map(wire.dumps, made)), dtype=object)})
-    state.update((encoding.encode(kept | {"newest": newest}),))
+    state.update((encoding.encode(kept | {"watermark": watermark.to_state()}),))
 
 
 def _resumed(sequencer: Sequencer, part: int, kept: dict[str, Any]) -> Any:
@@ -165,14 +166,3 @@ def _resumed(sequencer: Sequencer, part: int, kept: dict[str, Any]) -> Any:
     except InputError as error:
         raise InputError(f"the checkpoint holds another summary: {error}") from None
     return summary
-
-
-def _newest(times: Any) -> Array:
-    """The latest few, but for those that lie in the future."""
-    times = np.asarray(times)
-    return np.sort(times[times < clock.time() * 1e6 + _DAY])[-_WITNESSES:]
-
-
-def _front(newest: Array) -> int:
-    """How far the stream has come."""
-    return int(newest[newest <= newest[0] + _DAY][-1]) if len(newest) else NEVER

@@ -1,0 +1,1 @@
+"""Bursts in a series, and correlations among many."""
