@@ -120,7 +120,7 @@ def _numeric_columns(run: Run, source: Source, time: str | None) -> list[str]:
     names = [name for name in source.plain_columns() if loosely(name) not in others]
     sample = source.first.sample(names) if names else {}
     words = [name for name in names if likely_kind(sample[name]) == CATEGORICAL]
-    numeric = [name for name in names if name not in words]
+    numeric = [name for name in names if name not in set(words)] if words else names
     if len(numeric) < 2:
         raise InputError(
             f"{source.first.file.name} has {counted(len(numeric), 'numeric column')}; if a record is "

@@ -31,7 +31,8 @@ class Delimited(TextLayout):
     def _scan(
         self, block: Array, start: int, end: int, columns: Sequence[str], found: spans.Spans
     ) -> int:
-        places = np.array([columns.index(name) if name in columns else -1 for name in self.columns])
+        wanted = {name: place for place, name in reversed(list(enumerate(columns)))}
+        places = np.array([wanted.get(name, -1) for name in self.columns])
         return scanner.scan(
             block, start, end, self.dialect, buffers.view(self.header), places, found
         )

@@ -88,7 +88,7 @@ class Layout(ABC):
 
     def spelling(self, name: str) -> str:
         """This file's name for a column. Case and spaces around it count only to tell two apart."""
-        matches = [column for column in self.columns if column == name]
+        matches = [name] * self.columns.count(name)
         matches = matches or [column for column in self.columns if loosely(column) == loosely(name)]
         if len(matches) > 1:
             raise InputError(

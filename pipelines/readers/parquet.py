@@ -53,7 +53,8 @@ class Parquet(TableLayout):
             pq.ParquetFile(stored, **_OPTIONS) as opened,
         ):
             leaves = [opened.schema.column(n) for n in range(opened.metadata.num_columns)]
-            wanted = {n: leaf for n, leaf in enumerate(leaves) if _is_within(leaf.path, columns)}
+            names = set(columns)
+            wanted = {n: leaf for n, leaf in enumerate(leaves) if _is_within(leaf.path, names)}
             for number in part:
                 for batch in _row_group(opened, stored, number, wanted, columns):
                     yield _with_valid_text(batch)
@@ -87,8 +88,8 @@ def _row_group(
         yield pa.record_batch([*parts[: len(texts)], *rest], [*texts, *others])
 
 
-def _is_within(path: str, columns: Sequence[str]) -> bool:
-    return any(f"{path}.".startswith(f"{name}.") for name in columns)
+def _is_within(path: str, columns: set[str]) -> bool:
+    return not columns.isdisjoint(itertools.accumulate(path.split("."), "{}.{}".format))
 
 
 def _with_valid_text(batch: pa.RecordBatch) -> pa.RecordBatch:

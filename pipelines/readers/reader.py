@@ -27,7 +27,7 @@ from motherlode.pipelines.readers.where import Condition
 from motherlode.sketches import buffers, items, numbers
 from motherlode.sketches.errors import InputError
 from motherlode.sketches.kernel import Array
-from motherlode.sketches.models.features import not_a_number, parse_measures
+from motherlode.sketches.models.features import not_a_number, parse_all
 from motherlode.sketches.times import RECORD_TIME
 from motherlode.transforms.dataflow import Placed
 
@@ -76,7 +76,8 @@ class Reader:
         # One column is read in any case, for the number of rows.
         distinct = [name for name in dict.fromkeys(spelled) if name not in shared]
         distinct = distinct or layout.columns[:1]
-        positions = [[*distinct, *shared].index(name) for name in spelled]
+        places = {name: place for place, name in enumerate([*distinct, *shared])}
+        positions = [places[name] for name in spelled]
         for number, block in enumerate(layout.blocks(split.part, distinct)):
             decode = _arranged(block.decode, list(shared.values()), positions, self.schema)
             yield Piece((split.number, number), split.file, block._replace(decode=decode))
@@ -116,10 +117,12 @@ class Reader:
             faults += _fault(bad, kept, batch[name], partial(numbers.not_a_weight, name))
             if name not in self.as_written:
                 batch = batch.set_column(batch.schema.get_field_index(name), name, weights)
-        for name in self.hints.measures:
-            measures, bad = parse_measures(batch[name], name)
-            faults += _fault(bad, kept, batch[name], partial(not_a_number, name))
-            batch = batch.set_column(batch.schema.get_field_index(name), name, measures)
+        if self.hints.measures:
+            columns = dict(zip(batch.schema.names, batch.columns, strict=True))
+            for name, (measures, bad) in parse_all(columns, self.hints.measures).items():
+                faults += _fault(bad, kept, columns[name], partial(not_a_number, name))
+                columns[name] = measures
+            batch = pa.record_batch(columns)
         unreadable = None
         if any(len(rows) for rows, _ in faults):
             kept = np.ones(len(batch), np.bool_) if kept is None else kept.copy()
@@ -154,12 +157,9 @@ class Reader:
                 "a job that needs only the shared ones takes --mixed-columns"
             )
         spelled, types = [layout.spelling(column) for column in self.schema.names], layout.types()
+        as_written = set(self.columns) - {*self.weights, *self.hints.measures}
         for field, column in zip(self.schema, spelled, strict=True):
-            if (
-                field.name in self.columns
-                and field.name not in (*self.weights, *self.hints.measures)
-                and not pa.types.is_nested(field.type)
-            ):
+            if field.name in as_written and not pa.types.is_nested(field.type):
                 try:
                     seen = items.family(column, types.get(column, pa.string()))
                     items.agree(column, items.family(column, field.type), seen)

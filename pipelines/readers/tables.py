@@ -27,13 +27,14 @@ class TableLayout(Layout):
         return dict(self._types) | {field.name: field.type for field in self.schema}
 
     def spelling(self, name: str) -> str:
-        is_struct = name in self.schema.names and name not in self.columns
+        is_struct = name not in self.columns and name in self.schema.names
         return name if is_struct else super().spelling(name)
 
     def _roots(self, columns: Sequence[str]) -> list[int]:
         """The positions of the top-level fields that hold these columns."""
+        wanted = set(columns)
         held = [{field.name, *dict(items.leaves([field]))} for field in self.schema]
-        return [position for position, names in enumerate(held) if names & set(columns)]
+        return [position for position, names in enumerate(held) if names & wanted]
 
     def _blocks(
         self,

@@ -75,6 +75,26 @@ def parse_measures(column: pa.Array, name: str) -> numbers.Parsed:
     )
 
 
+def parse_all(columns: dict[str, pa.Array], names: Sequence[str]) -> dict[str, numbers.Parsed]:
+    """Several numeric columns. Short ones of one type are parsed end to end: there may be thousands."""
+    alike, parsed = dict[pa.DataType, list[str]](), {}
+    for name in names:
+        alike.setdefault(columns[name].type, []).append(name)
+    for some in alike.values():
+        rows = len(columns[some[0]])
+        step = max(1, _BLOCK_CELLS // max(rows, 1)) if rows < 2048 else 1
+        for group in (some[first : first + step] for first in range(0, len(some), step)):
+            joined = (
+                pa.concat_arrays([columns[n] for n in group]) if step > 1 else columns[group[0]]
+            )
+            floats, bad = parse_measures(joined, group[0])
+            for place, name in enumerate(group):
+                own = None if bad is None else bad[place * rows : (place + 1) * rows]
+                own = own if own is not None and own.any() else None
+                parsed[name] = numbers.Parsed(floats.slice(place * rows, rows), own)
+    return {name: parsed[name] for name in names}
+
+
 def not_a_number(name: str, value: object) -> str:
     advice = "; write numbers like 1234.5" if "," in str(value) else ""
     return f'the numeric column "{name}" holds {str(value)[:60]!r}{advice}'

@@ -8,13 +8,13 @@ import pyarrow as pa
 from motherlode.sketches import buffers, items
 from motherlode.sketches.errors import InputError
 from motherlode.sketches.kernel import Array, kernel
-from motherlode.sketches.models.features import LARGEST, not_a_number, parse_measures
-from motherlode.sketches.times import DAY, INSTANT, SECOND
+from motherlode.sketches.models.features import LARGEST, not_a_number, parse_all
+from motherlode.sketches.times import DAY, SECOND
 from motherlode.sketches.windows.grid import Grid, span
 from motherlode.sketches.windows.spans import MICROSECONDS, MONTHS, RECORDS, Length, Span
 
 NO_VALUE, LATE = "missing values passed over", "values left out, since their step was over"
-_PLAIN = {pa.float64(), pa.int64(), pa.string(), INSTANT}  # thousands of these need no closer look
+_FLOAT = pa.float64()
 _ROUND_STEPS = [
     Span.parse(f"{amount}{unit}").amount
     for unit, amounts in {
@@ -34,27 +34,28 @@ def read_values(batch: pa.RecordBatch, names: Sequence[str], rows: Array) -> tup
     so NaN."""
     if not names:
         return np.ones((1, len(batch))), 0
-    kinds = dict(zip(batch.schema.names, batch.schema.types, strict=True))
-    is_plain = len(kinds) == batch.num_columns and set(map(kinds.get, names)) <= _PLAIN
-    columns = (batch.select(names) if is_plain else items.select(batch, names)).columns
-    if len({column.type for column in columns}) > 1:
-        floats = pa.concat_arrays(
-            [_parsed([c], [n], rows) for c, n in zip(columns, names, strict=True)]
-        )
-    else:
-        floats = _parsed(columns, names, rows)
+    columns = dict(zip(batch.schema.names, batch.columns, strict=True))
+    if len(columns) < batch.num_columns or not all(name in columns for name in names):
+        columns = dict(zip(names, items.select(batch, names).columns, strict=True))
+    parsed = [columns[name] for name in names]
+    if any(column.type != _FLOAT for column in parsed):
+        parsed = [
+            _fit(name, columns[name], rows, *each)
+            for name, each in parse_all(columns, names).items()
+        ]
+    floats = pa.concat_arrays(parsed) if parsed[1:] else parsed[0]
     values = buffers.values(floats.fill_null(np.nan) if floats.null_count else floats)
     if missing := _count_unfit(values):
         values = buffers.frozen(np.where(np.abs(values) <= LARGEST, values, np.nan))
     return values.reshape(len(names), len(batch)), missing
 
 
-def _parsed(columns: list[pa.Array], names: Sequence[str], rows: Array) -> pa.Array:
-    """Like columns are parsed end to end, since there may be thousands of short ones."""
-    floats, bad = parse_measures(pa.concat_arrays(columns) if columns[1:] else columns[0], names[0])
+def _fit(
+    name: str, written: pa.Array, rows: Array, floats: pa.Array, bad: Array | None
+) -> pa.Array:
     if bad is not None:
-        row, column = divmod(int(bad.reshape(len(names), -1).T.argmax()), len(names))
-        raise InputError(f"row {rows[row]}: {not_a_number(names[column], columns[column][row])}")
+        row = int(bad.argmax())
+        raise InputError(f"row {rows[row]}: {not_a_number(name, written[row])}")
     return floats
 
 

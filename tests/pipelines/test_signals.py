@@ -128,3 +128,11 @@ def test_zeeks_top_sources_take_under_a_tenth_of_the_messages(real_data):
     logs = real_data / "network/zeek/conn_2024-04-*.log.gz"
     changes = pipelines.monitor(logs, item="id.orig_h", site="proto")
     assert 0 < changes["messages"][-1].as_py() < changes["row"][-1].as_py() / 10
+
+
+def test_text_in_one_of_many_short_columns_costs_only_its_record(motherlode, saved, tmp_path):
+    lines = ["a,b,c", "1,2,7", "2,4,1", "9,lots,9", "3,6,NA", "4,8,2"]
+    path = saved("wide.csv", "\n".join(lines))
+    assert 'line 4: the numeric column "b" holds' in motherlode("correlate", path).refusal
+    done = motherlode("correlate", path, "--bad-records", tmp_path / "bad.jsonl", "--json")
+    assert done.rows == [{"left": "a", "right": "b", "lag": 0, "correlation": 1}]
