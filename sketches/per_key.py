@@ -92,6 +92,11 @@ class PerKey(Wrapper):
         for group, own, rows in self._dealt(batch):
             self.summaries[group].add_weighed(own, weights[rows])
 
+    def merge(self, other: Summary) -> Self:
+        if not self.merges:
+            self.blank.merge(other)  # refuses, by its own name
+        return super().merge(other)
+
     def split(self, parts: int) -> Iterator[tuple[int, Self]]:
         homes = self.keys.checks() % np.uint64(parts)
         for part in range(parts):

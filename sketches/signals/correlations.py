@@ -20,7 +20,7 @@ from motherlode.sketches.signals.panel import MOST_CELLS, Panel
 from motherlode.sketches.signals.vectors import Query
 from motherlode.sketches.times import record_times, time_zone
 from motherlode.sketches.windows.grid import Grid, span
-from motherlode.sketches.windows.spans import RECORDS, Length, Span
+from motherlode.sketches.windows.spans import MONTHS, RECORDS, WEEKS, Length, Span
 
 CELLS_WITHOUT_WINDOW = 1 << 25
 _LONGEST_SILENCE = 1000  # steps that count, between events, where there is no window
@@ -73,7 +73,7 @@ class Correlations(OrderedSummary):
         self._lengths = _lengths(window, slide, max_lag)
         self._is_by_calendar = needs_time(window, slide, max_lag)
         self._is_stepped = bool(step or self.stream or self._is_by_calendar)
-        self._check_settings(min_correlation)
+        self._check_settings(min_correlation, step)
         super().__init__(
             columns=self.columns or None,
             stream=self.stream or None,
@@ -91,6 +91,7 @@ class Correlations(OrderedSummary):
         self._keys, self._ranks = Keys(seed), np.arange(len(self.columns))
         self._ranked = pa.array(self.columns)  # the streams' names, by rank
         self._checked_streams = 0
+        self._phase = 0  # a step at which a window starts; for weeks, a Monday's first
         self._held = [np.zeros(0, kind) for kind in ("i8", "i8", "f8")]  # until the step is known
         self._grid: Grid | None = None
         self._panel, self._start, self._done = Panel(0), 0, 0  # first position; last window's end
@@ -136,7 +137,7 @@ class Correlations(OrderedSummary):
             "sparse": int(((present > 0) & (present < query.least_values)).sum()),
         }
 
-    def _check_settings(self, bar: float) -> None:
+    def _check_settings(self, bar: float, step: Length | None) -> None:
         if bool(self.columns) == bool(self.stream) or (self.columns and self.value):
             raise InputError(
                 "name the columns that are streams, or else those of the stream and the value"
@@ -151,6 +152,10 @@ class Correlations(OrderedSummary):
             )
         if "slide" in self._lengths and "window" not in self._lengths:
             raise InputError("a slide needs a window")
+        if (step is None or span("step", step).unit != MONTHS) and any(
+            each.unit == MONTHS for each in self._lengths.values()
+        ):
+            raise InputError("months differ in length, so give days, like 30d, or a step of 1mo")
         if not 0 < bar <= 1:
             raise InputError(f"the least correlation is above 0 and at most 1, not {bar!r}")
 
@@ -170,6 +175,9 @@ class Correlations(OrderedSummary):
         if self.slide > self.window or self.max_lag > 10_000:
             raise InputError("a slide is at most the window, and a lag at most 10,000 steps")
         self._panel.history = self.window + self.max_lag + 1
+        beat = self._lengths.get("slide") or self._lengths.get("window")
+        if self._grid and beat and beat.unit == WEEKS:
+            self._phase = self._grid.pane(Grid(beat, None, self.zone).starts(np.zeros(1))[0])
 
     def _advance(self, batch: pa.RecordBatch) -> pa.Table:
         labels = rows = self.record_numbers(batch)
@@ -275,8 +283,9 @@ class Correlations(OrderedSummary):
         if not self.window:
             return ()
         after = max(self._done + 1, max(self._start, self._panel.first) + self.window)
-        phase = 0 if self._is_by_calendar else self.window
-        ends = np.arange(after + (phase - after) % self.slide, closed + 1, self.slide)
+        ends = np.arange(
+            after + (self._phase + self.window - after) % self.slide, closed + 1, self.slide
+        )
         if not len(ends):
             return ()
         self._done = int(ends[-1])

@@ -130,6 +130,16 @@ def test_streams_with_their_own_times_gaps_and_repeats_are_set_side_by_side(monk
     assert run(blank, table, 40) == rows
 
 
+def test_weeks_start_on_monday():
+    table = wide(walks(0, 1, 600).repeat(2, 0)).append_column(
+        "t", pa.array(START + 3600 * np.arange(600))
+    )
+    rows = Correlations(["s000", "s001"], time="t", window="1w", timezone="Asia/Tokyo").advance(
+        table
+    )
+    assert {f"{start:%a %H:%M}" for start in rows["window_start"].to_pylist()} == {"Mon 00:00"}
+
+
 def test_without_a_window_the_whole_input_counts_as_far_as_it_fits(monkeypatch):
     values = walks(2, 8, 300)
     blank = Correlations(wide(values).column_names, min_correlation=0.5)
@@ -168,6 +178,7 @@ def test_constant_and_mostly_missing_streams_take_no_part():
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
+        ({"columns": ["a", "b"], "time": "t", "window": "1mo"}, "give days"),
         ({"columns": "a"}, "two columns or more"),
         ({"stream": "s", "value": "v"}, "column of times"),
         ({"columns": ["a", "b"], "window": 2}, "from 3 to"),
