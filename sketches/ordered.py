@@ -111,3 +111,16 @@ def joined_rows(parts: Iterable[pa.RecordBatch | pa.Table]) -> pa.Table:
 
 def one_batch(table: pa.Table) -> pa.RecordBatch:
     return next(items.as_batches(table.combine_chunks()))
+
+
+def in_order(rows: Any, column: str) -> Any:
+    """A batch or table, stably sorted by a column of 64-bit integers or instants without nulls."""
+    keys = rows[column].cast(pa.int64()).to_numpy()
+    if (keys[1:] >= keys[:-1]).all():
+        return rows
+    least, bits = int(keys.min()), len(keys).bit_length()
+    if (int(keys.max()) - least) >> (63 - bits):
+        return rows.take(np.argsort(keys, kind="stable"))
+    packed = (keys - least) << bits | np.arange(len(keys))  # plain words sort many times as fast
+    packed.sort()
+    return rows.take(packed & ((1 << bits) - 1))

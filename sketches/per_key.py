@@ -16,6 +16,7 @@ from motherlode.sketches.ordered import (
     RECORD_NUMBER,
     ROW,
     OrderedSummary,
+    in_order,
     joined_rows,
     with_numbers,
 )
@@ -149,7 +150,7 @@ class PerKey(Wrapper):
         made = {group: self.summaries[group].step(own) for group, own, _ in self._dealt(batch)}
         parts = list(made.values()) or [self.blank.empty().step(self._own_columns(batch))]
         rows = self._after_keys(np.fromiter(made, np.int64), parts)
-        return rows.sort_by(ROW) if ROW in rows.column_names and len(made) > 1 else rows
+        return in_order(rows, ROW) if ROW in rows.column_names and len(made) > 1 else rows
 
     def _dealt(self, batch: pa.RecordBatch) -> Iterator[tuple[int, pa.RecordBatch, Array]]:
         """Each group in a batch, with its records in their order, and their places."""

@@ -8,10 +8,10 @@ import pyarrow as pa
 
 from motherlode.sketches import buffers
 from motherlode.sketches.kernel import Array
-from motherlode.sketches.ordered import joined_rows, one_batch
+from motherlode.sketches.ordered import in_order, joined_rows, one_batch
 from motherlode.transforms.local.spill import Spill
 
-_CHUNKS_PER_RUN = 64
+_CHUNKS_PER_RUN, _CHUNKS_PER_BATCH = 64, 16
 _LARGEST_RUN = 1 << 26  # bytes
 
 
@@ -36,8 +36,11 @@ def sorted_by(
                 chunks.append((int(_keys(rows, column)[start]), run, len(chunks)))
         chunks.sort()
         held: list[tuple[int, pa.RecordBatch]] = []
-        for (_, run, number), following in zip(chunks, [*chunks[1:], None], strict=False):
-            held += [(run, chunk) for chunk in spill.batches(0, number)]
+        for start in range(0, len(chunks), _CHUNKS_PER_BATCH):
+            stop = start + _CHUNKS_PER_BATCH
+            for _, run, number in chunks[start:stop]:
+                held += [(run, chunk) for chunk in spill.batches(0, number)]
+            following = chunks[stop] if stop < len(chunks) else None
             held.sort(key=lambda pair: pair[0])
             cuts = [_before(following, run, _keys(rows, column)) for run, rows in held]
             ready = [rows.slice(0, cut) for (_, rows), cut in zip(held, cuts, strict=True)]
@@ -56,11 +59,6 @@ def is_sorted(batches: Iterable[pa.RecordBatch], column: str) -> bool:
             return False
         last = keys[-1]
     return True
-
-
-def in_order(rows: pa.RecordBatch, column: str) -> pa.RecordBatch:
-    keys = _keys(rows, column)
-    return rows if (keys[1:] >= keys[:-1]).all() else rows.take(np.argsort(keys, kind="stable"))
 
 
 def _keys(rows: pa.RecordBatch, column: str) -> Array:

@@ -85,7 +85,10 @@ def test_a_local_scan_reads_only_a_little_ahead():
     assert len(read) < 70
 
 
-@given(st.lists(st.lists(st.integers(-3, 9), max_size=90), max_size=8), st.integers(1, 9000))
+@given(
+    st.lists(st.lists(st.integers(-3, 9) | st.just(2**62), max_size=90), max_size=8),
+    st.integers(1, 9000),
+)
 def test_a_sort_that_spills_is_stable(lists, memory):
     keys = [key for some in lists for key in some]
     whole = pa.record_batch({"key": pa.array(keys, pa.int64()), "n": np.arange(len(keys))})
