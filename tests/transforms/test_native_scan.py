@@ -48,6 +48,18 @@ def written(elements, folder):
     return lambda: [pickle.loads(file.read_bytes()) for file in folder.iterdir()]
 
 
+def drain(stream, folder):
+    """Run a streaming DataFrame over what has arrived, into `out`."""
+    conf, name = stream.sparkSession.conf, "spark.sql.shuffle.partitions"
+    partitions = conf.get(name)
+    conf.set(name, 2)
+    try:
+        sink = stream.writeStream.option("checkpointLocation", str(folder / "state"))
+        sink.trigger(availableNow=True).start(str(folder / "out")).awaitTermination()
+    finally:
+        conf.set(name, partitions)
+
+
 def last_value(row):
     return row["key"], Summary.from_bytes(row["summary"]).last
 
@@ -112,13 +124,9 @@ def test_spark_keeps_summaries_across_restarts_and_gives_out_the_late(spark, tmp
         keep="id",
         lateness=9,
     )
-    partitions = spark.conf.get("spark.sql.shuffle.partitions")
-    spark.conf.set("spark.sql.shuffle.partitions", 2)
     for number, records in enumerate([[AHEAD, *SHUFFLED[:60]], [*SHUFFLED[60:], LATE]]):
         pq.write_table(pa.Table.from_pylist(records), tmp_path / "in" / f"{number}.parquet")
-        sink = found.writeStream.option("checkpointLocation", str(tmp_path / "state"))
-        sink.trigger(availableNow=True).start(str(tmp_path / "out")).awaitTermination()
-    spark.conf.set("spark.sql.shuffle.partitions", partitions)
+        drain(found, tmp_path)
     rows = pq.read_table(tmp_path / "out").sort_by("id").to_pylist()
     assert [json.loads(late) for row in rows if (late := row.pop("late"))] == [LATE]
     assert rows[:-1] == expected([row for row in ROWS if row["time"] <= START + 59 - 9])
