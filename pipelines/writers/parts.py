@@ -15,9 +15,8 @@ from motherlode.pipelines.jobs.stream import omission_notes
 from motherlode.pipelines.writers.output import publish_parts, stage_part
 from motherlode.pipelines.writers.staging import Staging
 from motherlode.sketches import buffers
-from motherlode.sketches.ordered import ROW, joined_rows, one_batch
+from motherlode.sketches.ordered import ROW, in_order, joined_rows, one_batch
 from motherlode.transforms.dataflow import Flow
-from motherlode.transforms.sorting import in_order
 
 if TYPE_CHECKING:
     from motherlode.pipelines.run import Run
