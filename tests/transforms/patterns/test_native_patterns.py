@@ -1,9 +1,17 @@
 import json
 
 import apache_beam as beam
+import pytest
+from apache_beam.testing import test_stream
 from apache_beam.testing.util import assert_that, equal_to
 
-from motherlode.sketches import AssociationRules, FrequentItemsets, FrequentTrees, SerialEpisodes
+from motherlode.sketches import (
+    AssociationRules,
+    FrequentItemsets,
+    FrequentTrees,
+    InputError,
+    SerialEpisodes,
+)
 from motherlode.transforms import beam as ml_beam
 from motherlode.transforms import spark as ml_spark
 from tests.pattern_reference import random_baskets, random_events
@@ -65,3 +73,21 @@ def test_spark_mines_nested_rows_and_events(spark):
     events = spark.createDataFrame(EVENTS).selectExpr("timestamp_seconds(at) as at", "what")
     found = ml_spark.serial_episodes(events, within="3s", time="at")
     assert [row.asDict() for row in found.collect()] == EPISODES and len(TREES) > 9 < len(EPISODES)
+
+
+def test_beam_mines_each_window_of_an_unbounded_stream():
+    def timed(time, baskets):
+        return [beam.window.TimestampedValue(basket, time) for basket in baskets]
+
+    stream = (
+        test_stream.TestStream()
+        .add_elements(timed(1, [["a", "b"], ["a"]]))
+        .advance_watermark_to(15)
+    )
+    stream = stream.add_elements(timed(16, [["c"]])).advance_watermark_to_infinity()
+    with beam.Pipeline("BundleBasedDirectRunner", argv=["--streaming"]) as streaming:
+        windows = streaming | stream | beam.WindowInto(beam.window.FixedWindows(10))
+        found = windows | ml_beam.FrequentItemsets(1) | beam.Map(lambda row: row["items"])
+        assert_that(found, equal_to([["a"], ["c"]]))
+        with pytest.raises(InputError, match="must be bounded"):
+            ml_beam.FrequentItemsets(exact=True).expand(windows)
