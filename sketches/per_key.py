@@ -208,6 +208,8 @@ class PerKey(Wrapper):
         """As `ItemSummary._take_in`."""
         if not other.families:
             return self
+        if not other.groups:
+            self._typed = other._typed
         keys, known = dict(zip(other.by, other.key_columns(chosen), strict=True)), self.groups
         if self.merges and self.summaries and len(chosen):  # a refusal comes before any change
             self.summaries[0].copy().merge(other.summaries[chosen[0]])

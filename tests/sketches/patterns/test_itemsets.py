@@ -5,7 +5,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from motherlode.sketches import AssociationRules, FrequentItemsets, InputError
+from motherlode.sketches import AssociationRules, FrequentItemsets, InputError, Windowed
 from motherlode.transforms.plans.summaries import merged
 from tests.pattern_reference import (
     bounds,
@@ -183,3 +183,11 @@ def test_memory_does_not_follow_the_baskets_or_their_rare_items(small_buffers):
         sizes.append(len(summary.to_bytes()))
     assert max(sizes[100:]) < 1.1 * max(sizes[:20])
     assert exact_counts(summary.result()) == dict.fromkeys([(-2,), (-1,), (-2, -1)], 100_000)
+
+
+@pytest.mark.parametrize("slide", [None, 5])
+def test_windows_know_the_type_of_the_items_before_the_first_basket(slide):
+    """A streaming DataFrame takes its schema from this."""
+    empty = pa.record_batch({"items": pa.array([], pa.list_(pa.string()))})
+    rows = Windowed(FrequentItemsets(), 10, slide=slide).update(empty).result()
+    assert rows.schema.field("items").type == pa.list_(pa.string())
