@@ -4,12 +4,15 @@ from collections.abc import Callable
 
 from motherlode.pipelines.reports.blocks import Picture
 from motherlode.pipelines.reports.pictures import (
+    bursts,
     classes,
     clusters,
     complexity,
     copies,
+    correlations,
     counts,
     general,
+    monitor,
     outliers,
     patterns,
     phrases,
@@ -40,6 +43,9 @@ PICTURES: dict[str, Painter] = {
     "classify": classes.classify,
     "cluster": clusters.cluster,
     "outliers": outliers.outliers,
+    "bursts": bursts.bursts,
+    "correlate": correlations.correlate,
+    "monitor": monitor.monitor,
 }
 OVER_WINDOWS: dict[str, Painter] = {
     **dict.fromkeys(("frequent", "itemsets", "episodes", "trees"), timelines.counts),
@@ -57,6 +63,9 @@ SAVED_BY = {
     **dict.fromkeys(("HoeffdingTree", "TreeEnsemble", "ShardedTrees"), "classify"),
     "Birch": "cluster",
     "SmartSifter": "outliers",
+    "Bursts": "bursts",
+    "Correlations": "correlate",
+    "TopMonitor": "monitor",
 }
 
 

@@ -51,6 +51,9 @@ CALLS = [
     "cluster {events} --columns {number} --by site --assign --keep {item}",
     "outliers {events} --columns {number},site --keep {item}",
     "traffic {events} --time at --host {item} --service site --source site --status site",
+    "bursts {events} --value {number} --by site --sizes 1,2",
+    "correlate {events} --columns {number},twin",
+    "monitor {events} --item {item} --site site --top 2",
 ]
 OUR_TAGS = (
     "html head meta title style body header main footer section article h1 h2 h3 p b bdi div span "
@@ -113,6 +116,10 @@ def formulas(path, delimiter=","):
 
 def _is_number(cell):
     return re.fullmatch(r"[-+]?[\d.]+(e[-+]?\d+)?", cell)
+
+
+def test_every_job_is_tried():
+    assert {call.split()[0] for call in CALLS} == {job.name for job in pipelines.JOBS}
 
 
 def test_data_stays_text_in_the_page_and_in_the_terminal(call, reported):

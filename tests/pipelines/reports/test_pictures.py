@@ -300,6 +300,47 @@ def test_an_outlier_is_marked_on_its_series_though_rows_were_left_out(saved, rep
     assert len((tmp_path / "bad").read_text().splitlines()) == 2
 
 
+def test_a_burst_is_marked_where_its_keys_series_peaks(table, reported, tmp_path):
+    seconds = np.concatenate([np.arange(6000), np.full(90, 4500), np.full(300, 1000)])
+    hosts = ["a"] * 6090 + ["b"] * 300
+    rows = table({"time": pa.array(seconds + 1_713_484_800, pa.timestamp("s")), "host": hosts})
+    options = "--by", "host", "--sizes", 1, "--threshold", 50, "--save", tmp_path / "s"
+    page = reported("bursts", rows, *options)
+    assert page.inner_text("h1") == (
+        "The strongest burst starts at 19 Apr 2024 00:16:40 UTC, with 300 against a threshold of 50, "
+        "for host = b."
+    )
+    series = page.locator("section", has_text="host = a")
+    path = series.locator(".wide path[style*='--c0']").get_attribute("d")
+    tops = np.array(re.findall(r"L([\d.]+) ([\d.]+)", path), float)
+    assert dots(series, "path[style*=alert]")[0, 0] == pytest.approx(
+        tops[tops[:, 1].argmin(), 0], abs=3
+    )
+    assert "80" in texts(series, ".wide text") and "300" not in texts(series, ".wide text")
+    assert "a summary does not hold them" in reported("show", tmp_path / "s").inner_text("main")
+
+
+def test_streams_that_move_together_are_laid_over_each_other(table, reported):
+    walks = np.random.default_rng(0).normal(size=(2, 1000)).cumsum(axis=1)
+    page = reported("correlate", table({"a": walks[0], "b": walks[1], "c": 5 * walks[0] + 99}))
+    assert page.inner_text("h1") == "a and c move together most closely, at 1.000."
+    left, right = (dots(page, f"path[style*='--c{n}']") for n in range(2))
+    assert len(left) > 100 and left == pytest.approx(right, abs=0.2)
+
+
+def test_a_monitor_shows_who_was_on_top_when(table, reported):
+    rows = table({"page": ["old"] * 100 + ["new"] * 300, "site": [1, 2] * 200})
+    page = reported("monitor", rows, "--site", "site", "--top", 1)
+    assert page.inner_text("h1").startswith("page = new ends on top")
+    assert bars(page, "top at the end") == {"new": "300"}
+    lanes = {
+        name: dots(page, f"path[style*='--c{n}']")[:, 0]
+        for n, name in enumerate(texts(page, ".legend li"))
+    }
+    assert lanes["old"].max() < lanes["new"].min()
+    assert np.ptp(lanes["old"]) == pytest.approx(np.ptp(lanes["new"]), rel=0.05)
+
+
 def test_a_document_past_what_is_read_again_is_not_quoted(pages, reported, monkeypatch):
     monkeypatch.setattr(documents, "_pieces", lambda *_: iter(()))
     assert "No document is quoted" in reported("repeats", pages, "--min-length", 20).inner_text(
