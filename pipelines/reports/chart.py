@@ -136,16 +136,10 @@ class Chart:
     def level(self, y: float) -> None:
         self._axes.axhline(y, color=self._paint("soft"), linewidth=0.8)
 
-    def span(self, start: float, stop: float, paint: str, label: str, tip: str) -> None:
+    def span(self, start: float, stop: float, paint: str) -> None:
         """Its outline keeps it in sight, however short it is."""
-        self._axes.axvspan(
-            *self._x([start, stop]),
-            color=self._paint(paint, label),
-            alpha=0.3,
-            linewidth=2,
-            gid=self._tip(tip, ""),
-            zorder=0.9,
-        )
+        edges = self._x([start, stop])
+        self._axes.axvspan(*edges, color=self._paint(paint), alpha=0.16, linewidth=2, zorder=0.9)
 
     def include(self, y: float) -> None:
         self._axes.update_datalim([(1, y)], updatex=False)

@@ -9,7 +9,7 @@ import pyarrow as pa
 from motherlode.pipelines.reports import records
 from motherlode.pipelines.reports.blocks import Picture, Plot, Ranks, Section
 from motherlode.pipelines.reports.chart import chart
-from motherlode.pipelines.reports.pictures.general import along, cut_off, draw_range, ranked
+from motherlode.pipelines.reports.pictures.general import along, cut_off, ranked
 from motherlode.pipelines.reports.result import (
     Result,
     among,
@@ -23,6 +23,7 @@ from motherlode.pipelines.reports.trace import Trace
 from motherlode.pipelines.reports.words import figure, named, spelled
 from motherlode.sketches.kernel import Array
 from motherlode.sketches.signals.series import steps_of
+from motherlode.sketches.windows.grid import Grid
 
 _MOST_BARS, _MOST_SPANS, _MOST_SERIES, _MOST_STEPS = 12, 60, 3, 1 << 18
 
@@ -41,7 +42,7 @@ def bursts(result: Result) -> Picture:
         for first, trace in zip(firsts.tolist(), traces, strict=True)
     ]
     bars = [
-        ranked(row, f"{rank}. {whose(row, keys)}{_extent(row)}", "strength", _against(row))
+        ranked(row, f"#{rank} · {whose(row, keys)}{_extent(row)}", "strength", _against(row))
         for rank, row in enumerate(top[:_MOST_BARS], 1)
     ]
     finding = (
@@ -55,44 +56,60 @@ def bursts(result: Result) -> Picture:
 
 def _plot(result: Result, rows: pa.Table, own: Array, trace: Trace | None) -> Plot:
     """Of some of the ranked rows. Without their series, they stand as high as they are strong."""
-    blank, axis, rows = result.blank, axis_of(rows["start"]), rows.take(own)
+    axis, rows = axis_of(rows["start"]), rows.take(own)
     starts, ends, heights = (numbers(rows[name]) for name in ("start", "end", "strength"))
-    measure = named(blank.value) if blank.value else "records"
-    measure += f" in {blank.interval}" * bool(blank.interval)
-    with chart(along(axis), measure if trace else "strength", axis, height=0.9) as drawn:
+    x, measure = (starts + ends) / 2, "strength"
+    if trace:
+        trace, measure = _by_step(result.blank, trace)
+        x, heights = np.transpose([_peak(trace, *span) for span in zip(starts, ends, strict=True)])
+    with chart(along(axis), measure, axis, height=0.9) as drawn:
         if not trace:
-            drawn.stems(starts, 0, heights, "alert", linewidth=2)
-        elif blank.interval:  # a step without records is 0, so no line may bridge it
+            drawn.stems(x, 0, heights, "c0", linewidth=1.4)
+        elif result.blank.interval:  # a step without records is 0, so no line may bridge it
             low, high = np.minimum(trace.bins.low, 0), np.maximum(trace.bins.high, 0)
             drawn.stems(trace.x, low, high, "c0", linewidth=1.4)
         else:
-            draw_range(drawn, trace)
-        for n, (rank, row) in enumerate(zip((own + 1).tolist(), rows.to_pylist(), strict=True)):
-            drawn.span(starts[n], ends[n], "alert", "burst", f"{rank}. {_extent(row)}")
-            if rank <= _MOST_BARS:
-                height = _peak(trace, starts[n], ends[n]) if trace else heights[n]
-                drawn.tag((starts[n] + ends[n]) / 2, height, rank)
+            drawn.line(trace.x, trace.mean, "c0", width=1.2)
+            drawn.stems(trace.x, trace.bins.low, trace.bins.high, "c0", linewidth=1.4)
+        drawn.dots(x, heights, "alert", "the peak of a burst")
+        for n, row in enumerate(rows.to_pylist()):
+            if (rank := int(own[n]) + 1) <= _MOST_BARS:
+                drawn.span(starts[n], ends[n], "alert")
+                drawn.point(x[n], heights[n], "alert", _extent(row), size=8)
+                drawn.tag(x[n], heights[n], rank)
     return drawn.plot
 
 
-def _peak(trace: Trace, start: float, end: float) -> float:
+def _by_step(blank: Any, trace: Trace) -> tuple[Trace, str]:
+    """The series along time, and what it measures."""
+    measure = named(blank.value) if blank.value else "records"
+    if not blank.interval:
+        return trace, measure
+    measure += f" in {blank.interval}" + f", as a mean of {trace.width:,} steps" * (trace.width > 1)
+    return Trace().add(grid_of(blank).starts(trace.x), trace.bins.total / trace.width), measure
+
+
+def _peak(trace: Trace, start: float, end: float) -> tuple[float, float]:
     is_within = (trace.x + trace.width > start) & (trace.x <= end)
-    return trace.bins.high[is_within].max(initial=trace.bins.low.min())
+    highest = np.where(is_within, trace.bins.high, -np.inf).argmax()
+    return (trace.x[highest], trace.bins.high[highest]) if is_within.any() else (start, 0)
 
 
 def _series(result: Result, firsts: list[dict[str, Any]]) -> Sequence[Trace | None]:
     """Of these rows' keys: the records' values, or their totals in each step."""
     blank, by = result.blank, result.summary.by
-    grid = steps_of(str(blank.interval), blank.zone) if blank.interval else None
+    grid = grid_of(blank) if blank.interval else None
     traces = [Trace(_MOST_STEPS) if grid else Trace() for _ in firsts]
     for some in records.records(result.run, by, [blank.value] * bool(blank.value), blank.time):
         for row, trace in zip(firsts, traces, strict=True):
             if len((own := some.where(by, [row[key] for key in result.keys])).rows):
                 values = own.values(blank.value) if blank.value else np.ones(len(own.rows))
                 trace.add(grid.panes(own.places.astype(np.int64)) if grid else own.places, values)
-    if not grid:
-        return traces
-    return [Trace().add(grid.starts(each.x), each.bins.total / each.width) for each in traces]
+    return traces
+
+
+def grid_of(blank: Any) -> Grid:
+    return steps_of(str(blank.interval), blank.zone)
 
 
 def _place(place: Any) -> str:

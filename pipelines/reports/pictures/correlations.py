@@ -8,6 +8,7 @@ from motherlode.pipelines.job import counted
 from motherlode.pipelines.reports import records
 from motherlode.pipelines.reports.blocks import Picture, Ranks, Section, colour
 from motherlode.pipelines.reports.chart import chart
+from motherlode.pipelines.reports.pictures.bursts import grid_of
 from motherlode.pipelines.reports.pictures.general import along, cut_off, exact
 from motherlode.pipelines.reports.result import (
     Result,
@@ -19,7 +20,7 @@ from motherlode.pipelines.reports.result import (
 from motherlode.pipelines.reports.trace import Trace
 from motherlode.pipelines.reports.words import named, spelled
 from motherlode.sketches.kernel import Array
-from motherlode.sketches.signals.series import steps_of
+from motherlode.sketches.windows.grid import Grid
 from motherlode.sketches.windows.windowed import EDGES
 
 _MOST_BARS, _MOST_PLOTS, _POINTS = 12, 2, 200
@@ -72,7 +73,7 @@ def _streams(result: Result, top: list[dict[str, Any]]) -> list[list[tuple[Array
     start, end = -np.inf, np.inf
     if result.has_windows:
         start, end = (numbers(result.rows[edge][:1])[0] for edge in EDGES)
-    grid = steps_of(str(blank.interval), blank.zone) if blank.counts_events else None
+    grid = grid_of(blank) if blank.counts_events else None
     traces = [[Trace(_POINTS) for _ in _SIDES] for _ in top]
     measures = blank.columns or [blank.value] * bool(blank.value)
     for some in records.records(result.run, labels, measures, blank.time):
@@ -92,7 +93,7 @@ def _streams(result: Result, top: list[dict[str, Any]]) -> list[list[tuple[Array
     ]
 
 
-def _counts(trace: Trace, grid: Any) -> tuple[Array, Array]:
+def _counts(trace: Trace, grid: Grid) -> tuple[Array, Array]:
     """With zeros for the steps without a record."""
     counts = np.bincount(trace.bins.numbers - trace.bins.numbers[0], trace.bins.counts)
     return grid.starts(trace.x[0] + trace.width * np.arange(len(counts))), counts

@@ -3,6 +3,7 @@
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from motherlode.pipelines.job import counted
 from motherlode.pipelines.reports.blocks import Picture, Section, Table
@@ -39,7 +40,9 @@ def first_rows(result: Result) -> Picture:
 
 def _values(column: pa.ChunkedArray) -> list[Any]:
     """Python has no time for some that Arrow can hold."""
-    return (column.cast(pa.string()) if pa.types.is_temporal(column.type) else column).to_pylist()
+    if pa.types.is_temporal(column.type):
+        column = pc.replace_substring_regex(column.cast(pa.string()), r"\.0+\b|\.0+(Z)", r"\1")
+    return column.to_pylist()
 
 
 def _cell(value: Any, is_figure: bool) -> tuple[str, str]:

@@ -180,7 +180,16 @@ def test_marks_follow_words_whatever_their_spacing(table, reported):
         assert {" ".join(text.split()) for text in texts(page, "mark")} == {"a b c d"}
 
 
-@pytest.mark.parametrize("job", ["spectrum", "strip --min-length 20", "complexity --threshold 6"])
+@pytest.mark.parametrize(
+    "job, engine",
+    [
+        ("spectrum", "beam"),
+        ("strip --min-length 20", "beam"),
+        ("strip --min-length 20", "spark"),
+        ("complexity --threshold 6", "beam"),
+    ],
+    indirect=["engine"],
+)
 def test_a_plan_takes_the_same_exhibits_on_every_engine(job, engine, pages, reported, motherlode):
     call = *job.split(), pages, "--id", "id", "--shards", 2, "--json"
     local = reported(*call).inner_html("main")

@@ -18,6 +18,7 @@ from motherlode.pipelines.reports.call import command_line
 from motherlode.pipelines.reports.result import groups, leading
 from motherlode.pipelines.reports.trace import Trace
 from tests.conftest import ROOT
+from tests.pipelines.live.running import Running
 
 JOBS = {job.name: job for job in pipelines.JOBS}
 LARGEST_PAGE = 400_000
@@ -173,6 +174,21 @@ def test_a_live_run_reports_its_windows_when_it_ends(tmp_path):
         "The highest count is 3, for x = <bdi>b</bdi>" in page
         and "5 records: 3 rows written" in page
     )
+
+
+def test_a_signal_ends_a_run_with_a_report_of_its_records_and_its_state_shows_one_too(tmp_path):
+    (tmp_path / "load.csv").write_text("load\n" + "1\n2\n" * 500 + "90\n")
+    call = "outliers", "load.csv", "--follow", "--json", "--state", "state", "--report", "r.html"
+    run = Running(call, tmp_path)
+    try:
+        run.until(lambda: len(run.rows) == 1001)
+        run.end()
+    finally:
+        run.kill()
+    pipelines.show(tmp_path / "state", report=tmp_path / "shown.html")
+    for name, reason in (("r.html", "read only once"), ("shown.html", "does not hold them")):
+        page = (tmp_path / name).read_text()
+        assert "The oddest record is row 1,000" in page and reason in page
 
 
 def test_a_live_job_on_a_cluster_refuses_a_report(motherlode, saved, tmp_path):
