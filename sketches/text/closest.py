@@ -19,6 +19,7 @@ _WORDS = 8  # of a bitmap
 _BLOCK = 256  # texts whose bitmaps lie together, word by word, to be compared at once
 _CACHED_BLOCKS = 16
 _NO_PAIR = 2**63 - 1
+_NEAR = WORTH * 85 // 100
 
 
 class _Side(NamedTuple):
@@ -45,18 +46,22 @@ class _Top(NamedTuple):
 
     scores: Array
     pairs: Array  # the lower number, shifted left, and the higher
+    least_per_unit: int  # of the longer text: a pair that cannot score so much is passed over
 
 
-def closest(coded: Coded, room: Aligner, split: int, top: int, floor: int) -> tuple[Array, Array]:
+def closest(
+    coded: Coded, room: Aligner, split: int, top: int, floor: int, only_near: bool = False
+) -> tuple[Array, Array]:
     """The best pairs that score at least `floor`, and their scores, in no order.
 
-    With a `split`, only pairs of a text before it and one from it on.
+    With a `split`, only pairs of a text before it and one from it on. With `only_near`, only near
+    copies are sure to be tried: they are quick to find, and give a floor for the full search.
     """
     lengths, codes = np.diff(coded.phrases[coded.texts]), _codes(coded)
     ours = _side(coded, lengths, np.arange(split or len(lengths)), codes)
     theirs = _side(coded, lengths, np.arange(split, len(lengths)), codes) if split else ours
     size = min(top, len(ours.numbers) * len(theirs.numbers))
-    best = _Top(np.full(size, floor, I64), np.full(size, _NO_PAIR))
+    best = _Top(np.full(size, floor, I64), np.full(size, _NO_PAIR), _NEAR * only_near)
     rows, words = 2 * lengths.max() + 1, lengths.max() // 64 + 1
     tables = np.zeros((rows, words), U64), np.zeros((rows, 2), I64), np.empty(words, U64)
     probe = _Probe(np.zeros(codes, np.int32), *tables, np.empty(_BLOCK, np.int32))
@@ -108,7 +113,7 @@ def _bound(penalty: int, units: int, bigrams: int) -> int:
 
 @inline
 def _bound_block(
-    penalty: int, ours: _Side, text: int, theirs: _Side, block: int, bounds: Array
+    penalty: int, least: int, ours: _Side, text: int, theirs: _Side, block: int, bounds: Array
 ) -> int:
     """Bound a text's score with each of a block, and give the highest. This loop is vectorised."""
     highest, length, hidden = np.int32(0), ours.lengths[text], ours.hidden[text]
@@ -122,8 +127,10 @@ def _bound_block(
         shared += count_ones(maps[6, n] & w6) + count_ones(maps[7, n] & w7)
         other = U64(block * _BLOCK + n)
         shared += min(hidden, theirs.hidden[other])
-        bounds[n] = bound = np.int32(_bound(penalty, min(length, theirs.lengths[other]), shared))
-        highest = max(highest, bound)
+        shorter, longer = min(length, theirs.lengths[other]), max(length, theirs.lengths[other])
+        bound = _bound(penalty, shorter, shared)
+        bounds[n] = kept = np.int32(bound if bound >= least * longer else 0)
+        highest = max(highest, kept)
     return I64(highest)
 
 
@@ -212,11 +219,16 @@ def _try_pair(coded: Coded, room: Aligner, probe: _Probe, text: int, other: int,
     )
     pair, words = min(text, other) << 32 | max(text, other), (end - start + 63) >> 6
     units = bigrams = min(end - start, stop - first)
-    for is_bigrams in (True, False):
-        codes = (coded.bigrams if is_bigrams else coded.units)[first:stop]
-        shared = _subsequence(probe, words, codes) if is_ordered else _overlap(probe, codes)
-        units, bigrams = (units, shared) if is_bigrams else (shared, bigrams)
-        if not _is_worse(top, 0, _bound(room.penalty, units, bigrams), pair):
+    least = top.least_per_unit * max(end - start, stop - first)
+    # Bigrams, then units. Long texts have their bigrams counted first, which is quicker.
+    for step in range(0 if is_ordered and words > 2 else 1, 3):
+        codes = (coded.bigrams if step < 2 else coded.units)[first:stop]
+        shared = (
+            _subsequence(probe, words, codes) if is_ordered and step else _overlap(probe, codes)
+        )
+        units, bigrams = (units, shared) if step < 2 else (shared, bigrams)
+        bound = _bound(room.penalty, units, bigrams)
+        if bound < least or not _is_worse(top, 0, bound, pair):
             return
     score = similarity(coded, room, text, other)
     if _is_worse(top, 0, score, pair):
@@ -235,10 +247,11 @@ def _try_text(
     probe: _Probe,
     top: _Top,
 ) -> None:
-    number, is_set = ours.numbers[text], False
+    number, least, is_set = ours.numbers[text], top.least_per_unit, False
     for start in range(first, stop, _BLOCK):
+        block = start // _BLOCK
         if (
-            _bound_block(room.penalty, ours, text, theirs, start // _BLOCK, probe.bounds)
+            _bound_block(room.penalty, least, ours, text, theirs, block, probe.bounds)
             < top.scores[0]
         ):
             continue

@@ -60,7 +60,7 @@ def surprises(
         for start in range(0, len(own) + 1, _NODES):
             some = own[start : start + _NODES]
             shortest = np.maximum(nodes.parent[some].astype(np.int64), fitted.order + 1) + 1
-            sizes = nodes.depth[some] + 1 - shortest
+            sizes = nodes.depth[some] - shortest + 1
             lengths = np.arange(sizes.sum()) + (shortest - units.offsets_of(sizes)[:-1]).repeat(
                 sizes
             )

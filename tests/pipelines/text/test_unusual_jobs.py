@@ -127,3 +127,13 @@ def test_a_background_that_the_shell_expanded_does_not_join_the_input(motherlode
         path.write_text("some text")
     assert "quote a glob" in motherlode("peculiar", ours, "--background", *theirs).refusal
     assert motherlode("peculiar", "--background", ours, *theirs).status == 0
+
+
+@pytest.mark.parametrize("shards", [1, 2])
+def test_the_longest_length_that_is_allowed_works(shards):
+    documents = ["ab" * 140, "ab" * 135 + "c"]
+    found = pipelines.surprise({"text": documents}, max_length=255, shards=shards)
+    expected = reference.surprises(documents, 10, 10, 255, 0)
+    assert set(found["text"].to_pylist()) == expected.keys() and max(map(len, expected)) == 255
+    scores = pipelines.complexity({"text": documents}, max_context=254, shards=shards)["complexity"]
+    assert scores.to_pylist() == pytest.approx(reference.complexities(documents, 254))

@@ -1,4 +1,7 @@
-"""The closest pairs: first within each shard, which sets a floor, then between each two shards."""
+"""The closest pairs: near copies, then all within each shard, then between each two shards.
+
+Each step's pairs set a floor for the next.
+"""
 
 import math
 from collections.abc import Iterable, Iterator
@@ -94,7 +97,9 @@ class Similar(Ranking):
             raise InputError("similar compares texts as they are written, on one strand")
         blocks, order = shards.map(partial(self._block, texts)), self.sort_keys()
         members = blocks.map(_member).gather(partial(self._check, texts, engine.memory))
-        within = best(blocks.when(members).map(partial(self._within, texts)), order, self.top)
+        alone = blocks.when(members.map(lambda _: [] if texts.against else [True]))
+        near = best(alone.map(partial(self._near, texts)), order, self.top)
+        within = best(alone.map(partial(self._within, texts), near), order, self.top)
         tiles = blocks.map(partial(self._deal, texts), members, within).regroup(_tile)
         between = best(tiles.map(partial(self._between, texts), within), order, self.top)
         return engine.regroup(
@@ -110,7 +115,7 @@ class Similar(Ranking):
             raise InputError(
                 f"{described(shard.rows, texts, int(lengths.argmax()))} has {lengths.max():,} {unit}s, "
                 f"and aligning pairs is too slow beyond {LONGEST:,}; leave out the long ones with "
-                f"--skip-longer {LONGEST}, or find what they share with repeats"
+                "--skip-longer 500, say, or find what they share with repeats"
             )
         rows = arrays.integers(shard.first_row + np.arange(len(lengths)))
         columns = {"text": documents, "id": shard.ids(texts), "row": rows}
@@ -139,10 +144,10 @@ class Similar(Ranking):
             )
         return members
 
-    def _floor(self, within: list[pa.RecordBatch]) -> int:
+    def _floor(self, known: list[pa.RecordBatch]) -> int:
         """No pair that scores less is wanted."""
-        is_full = within and len(within[0]) == self.top
-        return round(within[0]["score"][-1].as_py() * WORTH) if is_full else 1
+        is_full = known and len(known[0]) == self.top
+        return round(known[0]["score"][-1].as_py() * WORTH) if is_full else 1
 
     def _deal(
         self, texts: Texts, block: _Block, members: list[_Member], within: list[pa.RecordBatch]
@@ -156,8 +161,13 @@ class Similar(Ranking):
             if first < second and (other.is_reference != block.is_reference) == texts.against:
                 yield first * count + second, sent
 
-    def _within(self, texts: Texts, block: _Block) -> Iterable[pa.RecordBatch]:
-        return () if texts.against else self._compare(texts, [block.rows], 1)
+    def _near(self, texts: Texts, block: _Block) -> Iterable[pa.RecordBatch]:
+        return self._compare(texts, [block.rows], 1, only_near=True)
+
+    def _within(
+        self, texts: Texts, block: _Block, near: list[pa.RecordBatch]
+    ) -> Iterable[pa.RecordBatch]:
+        return self._compare(texts, [block.rows], self._floor(near))
 
     def _between(
         self, texts: Texts, sides: list[pa.RecordBatch], within: list[pa.RecordBatch]
@@ -165,13 +175,13 @@ class Similar(Ranking):
         return self._compare(texts, sides, self._floor(within))
 
     def _compare(
-        self, texts: Texts, sides: list[pa.RecordBatch], floor: int
+        self, texts: Texts, sides: list[pa.RecordBatch], floor: int, only_near: bool = False
     ) -> Iterator[pa.RecordBatch]:
         """The best pairs within one side, or between two."""
         together = pa.concat_arrays([side["text"] for side in sides])
         coded, spelling = Phrases(together, texts.reading.unit, self.phrases).coded()
         room, split = alignment.aligner(coded, self._cost), len(together) - len(sides[-1])
-        pairs, scores = closest(coded, room, split, self.top, floor)
+        pairs, scores = closest(coded, room, split, self.top, floor, only_near)
         if len(pairs):
             separators = texts.reading.separator, self.phrases or ""
             found = alignment.patterns(coded, spelling, room, pairs, *separators)
