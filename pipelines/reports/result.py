@@ -57,6 +57,16 @@ class Result:
         by = getattr(self.options if self.summary is None else self.summary, "by", None) or ()
         return self._own_columns()[: len(by)]
 
+    @property
+    def unit(self) -> str:
+        """What a text job's lengths count."""
+        return self.options.length(1).removeprefix("1 ")
+
+    @property
+    def joiner(self) -> str:
+        """What stands between two of those."""
+        return {"char": "", "word": " ", "line": "\n"}[self.options.unit]
+
     def has(self, *columns: str) -> bool:
         return set(columns) <= set(self.rows.column_names)
 

@@ -14,9 +14,8 @@ from motherlode.pipelines.reports.words import document, figure, percent
 from motherlode.sketches.kernel import Array
 from motherlode.transforms.plans.text.complexity import COSTS
 
-_BINS, _MOST_FLAGGED, _TAIL = 60, 5, 0.998
-_JOINERS = {"char": "", "word": " ", "line": "\n"}
-_STEPS = {"novelty": (0.2, 0.45, 0.7, 0.9)}  # from each of these costs on, a darker shade
+_BINS, _MOST_FLAGGED, _TAIL, _LONGEST = 60, 5, 0.998, 500
+_STEPS = {"novelty": (0.2, 0.45, 0.7, 0.9)}  # from each of these costs on, a stronger shade
 _BITS = (0.1, 1, 3, 6)
 
 
@@ -32,7 +31,7 @@ def complexity(result: Result) -> Picture:
             f"{flagged:,} of {counted(len(rows), 'document')} ({percent(flagged / len(rows))}) "
             f"{'looks' if flagged == 1 else 'look'} mass-produced, with a complexity under {threshold:g}."
         )
-    unit = options.length(1).removeprefix("1 ")
+    unit = result.unit
     measure = "novelty" if options.estimate == "novelty" else f"bits a {unit}"
     known = result.run.evidence.exhibits.sort_by("complexity").to_pylist()
     low = [row for row in known if row["flagged"]] or known[:2]
@@ -46,18 +45,18 @@ def complexity(result: Result) -> Picture:
     sections = [
         Section(
             "How the scores spread",
-            "Text that other documents predict well scores low.",
+            "Text that other documents predict well scores low. The last bar takes all that is higher.",
             [_histogram(scores, threshold, measure)],
         ),
         Section(
             "Flagged documents" if flagged else "The lowest scores",
             shading,
-            [_shaded(options, low[n], measure) for n in apart],
+            [_shaded(result, low[n], measure) for n in apart],
         ),
     ]
     if usual not in low:
         sections.append(
-            Section("An ordinary document, to compare", "", [_shaded(options, usual, measure)])
+            Section("An ordinary document, to compare", "", [_shaded(result, usual, measure)])
         )
     return Picture(finding, sections)
 
@@ -78,10 +77,11 @@ def _histogram(scores: Array, threshold: float | None, measure: str) -> Plot:
     return drawn.plot
 
 
-def _shaded(options: Any, row: dict[str, Any], measure: str) -> Passage:
-    units, costs = row[COSTS]["units"], row[COSTS]["costs"]
+def _shaded(result: Result, row: dict[str, Any], measure: str) -> Passage:
+    options, costs = result.options, row[COSTS]["costs"]
+    units = [unit[:_LONGEST] + "…" * (len(unit) > _LONGEST) for unit in row[COSTS]["units"]]
     shades = np.searchsorted(_STEPS.get(options.estimate, _BITS), costs, "right").tolist()
-    joiner, runs = _JOINERS[options.unit], []
+    joiner, runs = result.joiner, []
     for shade, run in groupby(zip(shades, units, strict=True), lambda pair: pair[0]):
         runs.append(("".join(unit + joiner for _, unit in run), f"s{shade}" * bool(shade)))
     if len(units) < row["length"]:

@@ -20,7 +20,7 @@ from motherlode.pipelines.writers.passages import variants
 from motherlode.transforms.plans.text.exhibits import BANDS, spikes_of
 
 _MOST_PASSAGES, _MOST_DOCUMENTS, _SEARCHED, _MOST_DOTS, _ROOM = 6, 3, 200, 1200, 320
-UNREAD = f"No document is quoted: none lies in the first {documents.MOST_BYTES // 10**6} MB."
+_UNREAD = f"No document is quoted: none lies in the first {documents.MOST_BYTES // 10**6} MB."
 
 
 def spectrum(result: Result) -> Picture:
@@ -28,21 +28,17 @@ def spectrum(result: Result) -> Picture:
     cards = []
     for spike in spikes:
         frequency = spike["frequency"]
-        own = sorted(
-            (row for row in passages if row["count"] == frequency), key=lambda row: -row["length"]
-        )
+        own = [row for row in passages if row["count"] == frequency]
+        own.sort(key=lambda row: -row["length"])
         quoted = [_quoted(result, own[n]) for n in variants([row["text"] for row in own], 3)]
-        none = Passage(
-            "", [("short strings only; repeats with a low --min-length lists them", "gap")]
-        )
+        none = Passage("Only short strings; repeats with a low --min-length lists them.", ())
         title = f"{frequency:,} copies: {figure(spike['spike'])} times as high as its neighbours"
         cards.append(Card(title, quoted or [none], f"spike-{frequency}"))
     caption = (
         "F(f) counts the occurrences of all substrings that occur exactly f times. Natural text gives "
         "a smooth curve, and copies make spikes."
-        + " A number leads to its passages."
-        * bool(spikes)
     )
+    caption += " A number leads to its passages." * bool(spikes)
     sections = [Section("The spectrum", caption, [_spectrum(result.rows, spikes)])]
     if not spikes:
         return Picture("No number of copies stands out: the spectrum is smooth.", sections)
@@ -70,7 +66,7 @@ def repeats(result: Result) -> Picture:
         for rank, (n, folded) in enumerate(shown.items(), 1)
     ]
     some = rows.select(["length", "count"]).take(spread(len(rows), _MOST_DOTS))
-    with chart(f"length in {_units(result)}", "copies", "log", "log", 0.8) as drawn:
+    with chart(f"length in {result.unit}s", "copies", "log", "log", 0.8) as drawn:
         drawn.dots(numbers(some["length"]), numbers(some["count"]), "c0", size=6, opacity=0.5)
         for rank, n in enumerate(shown, 1):
             place = listed[n]["length"], listed[n]["count"]
@@ -89,7 +85,7 @@ def repeats(result: Result) -> Picture:
         f"occurs {times(listed[0]['count'])}, in {counted(listed[0]['documents'], 'document')}."
     )
     dots = "A dot is a repeat. A number leads to its text. "
-    marks = f"The marks are the top {counted(len(listed), 'repeat')}." if passages else UNREAD
+    marks = f"The marks are the top {counted(len(listed), 'repeat')}." if passages else _UNREAD
     return Picture(
         finding,
         [
@@ -178,10 +174,8 @@ def _spectrum(rows: pa.Table, spikes: list[dict[str, Any]]) -> Plot:
     with chart("f, the number of copies", "F(f)", "log", "log") as drawn:
         drawn.line(x[kept], y[kept], "c0", width=1.2)
         for spike in spikes:
-            place, anchor = (
-                (spike["frequency"], spike["occurrences"]),
-                f"spike-{spike['frequency']}",
-            )
+            place = spike["frequency"], spike["occurrences"]
+            anchor = f"spike-{spike['frequency']}"
             drawn.point(*place, "alert", f"{spike['frequency']:,} copies", anchor)
             drawn.tag(*place, f"{spike['frequency']:,}", anchor)
     return drawn.plot
@@ -209,10 +203,6 @@ def _most_telling(candidates: list[tuple[float, Passage]]) -> list[Passage]:
     """Those that are part copy and part their own."""
     ordered = sorted((each for each in candidates if each[0]), key=lambda each: abs(each[0] - 0.5))
     return [passage for _, passage in ordered[:2]]
-
-
-def _units(result: Result) -> str:
-    return result.options.length(2).removeprefix("2 ")
 
 
 def _parts(result: Result, row: dict[str, Any]) -> str:

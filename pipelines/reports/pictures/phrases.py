@@ -20,11 +20,10 @@ from motherlode.pipelines.reports.words import figure, named, times
 from motherlode.sketches.kernel import Array
 
 _MOST_PHRASES, _MENTIONS, _CANDIDATES, _MOST_DOTS, _MOST_PAIRS, _MOST_MARKS = 8, 2, 300, 1500, 6, 40
-_JOINERS = {"char": "", "word": " ", "line": "\n"}
 
 
 def peculiar(result: Result) -> Picture:
-    rows, joiner = result.rows, _JOINERS[result.options.unit]
+    rows, joiner = result.rows, result.joiner
     whole = pc.binary_join_element_wise(rows["x"], rows["y"], pa.scalar(joiner, rows["x"].type))
     rows = rows.append_column("text", whole)
     top = _distinct(rows)
@@ -87,9 +86,8 @@ def similar(result: Result) -> Picture:
         f"Documents {named(top[0]['left'])} and {named(top[0]['right'])} are the closest pair, "
         f"with a score of {figure(top[0]['score'])}."
     )
-    caption = "What a pair shares is marked." + " Phrases pair in any order." * bool(
-        options.phrases
-    )
+    caption = "What a pair shares is marked."
+    caption += " Phrases pair in any order." * bool(options.phrases)
     caption += " Here are the first patterns, and a few later ones." * (len(result.rows) > len(top))
     sections = [Section("The closest pairs", caption, cards)]
     return Picture(
@@ -145,7 +143,7 @@ def _placed(phrase: str, blocks: list[str], joiner: str) -> list[Span]:
 
 def _with_pattern(result: Result, document: Document, pattern: str) -> Passage:
     options, text = result.options, documents.as_read(result.run.evidence.documents, document.text)
-    spans = pattern_spans(text, pattern, options.phrases, _JOINERS[options.unit])
+    spans = pattern_spans(text, pattern, options.phrases, result.joiner)
     return marked("", text, spans, _MOST_MARKS)
 
 
@@ -215,7 +213,6 @@ def _in_context(result: Result, top: list[dict[str, Any]], titles: list[str]) ->
 
 def _lengths(result: Result, lengths: Array) -> Section:
     counts = np.bincount(lengths.astype(np.int64))[int(lengths.min()) :]
-    units = result.options.length(2).removeprefix("2 ")
-    with chart(f"length in {units}", "phrases", "count", "count", 0.65) as drawn:
+    with chart(f"length in {result.unit}s", "phrases", "count", "count", 0.65) as drawn:
         drawn.columns(lengths.min() + np.arange(len(counts)), counts, "c0")
     return Section("Lengths", "", [drawn.plot])

@@ -142,6 +142,7 @@ def test_a_page_stays_small_however_large_the_answer(tmp_path, caplog):
             {"confidence": 0.3},
         ),
         (pipelines.strip, {"text": [f"{n} ".join(long[:20]) for n in range(9)]}, {}),
+        (pipelines.complexity, {"text": ["<" * 200_000, "<" * 200_000, "a"]}, {"unit": "word"}),
     ]
     for job, columns, options in calls:
         job(columns, **options, report=page)
