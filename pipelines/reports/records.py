@@ -63,7 +63,7 @@ def records(
     """In order, and without those that the job left out. `measures` must be all that it parsed."""
     columns = list(dict.fromkeys([*labels, *measures, *filter(None, [time])]))
     source = run.open(columns)
-    parsed = tuple(name for name in measures if name not in (*labels, time))
+    parsed = tuple(name for name in measures if name != time)
     source.hints = replace(source.hints, measures=parsed)
     reader, workers = (
         run.reader(source, columns, time=time_column(run, source, time)),
