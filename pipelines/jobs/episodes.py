@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from motherlode.pipelines.job import Answer, job
 from motherlode.pipelines.jobs.patterns import answer_of, by_key_or_time
-from motherlode.pipelines.jobs.stream import summarize
+from motherlode.pipelines.jobs.stream import empty_is_null, summarize
 from motherlode.pipelines.options import Names, byte_size, column_names, count, option, share
 from motherlode.pipelines.stream_options import TimedOptions, length
 from motherlode.sketches.errors import InputError
@@ -35,6 +35,7 @@ class EpisodeOptions(TimedOptions):
         "N",
         count,
     )
+    null: Names = empty_is_null()
 
     def __post_init__(self) -> None:
         time, self.time = self.time, None  # here it needs no window
@@ -69,6 +70,8 @@ def episodes(options: EpisodeOptions, run: Run) -> Answer:
     by_number = str(options.within).isdigit()
     source = run.open([*options.item, *options.by], wants_all=not (options.item or by_number))
     time = None if by_number else time_column(run, source, _time(options, source))
+    if not (options.item or source.plain_columns()) and source.first.columns:
+        raise InputError(f"an event is one value, and {source.first.file.name} holds only lists")
     item = source.item_columns(options.item, [*options.by, time.name if time else ""])
     summary = SerialEpisodes(
         DEFAULT_SUPPORT if options.support is None else options.support,
@@ -82,6 +85,10 @@ def episodes(options: EpisodeOptions, run: Run) -> Answer:
         memory=byte_size(options.memory),
         seed=options.seed,
     )
+    if run.stored and not options.window:
+        stored = run.stored.current() if options.half_life else run.stored
+        for each in getattr(stored, "summaries", [stored]):
+            each.make_room(options.lateness)
     if options.by or run.is_timed:
         return by_key_or_time(run, source, summary, time)
     batches = run.read(source, item, time=time, first_row=None if time else 0)

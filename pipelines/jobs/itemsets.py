@@ -105,7 +105,6 @@ def rules(options: RuleOptions, run: Run) -> Answer:
 
 def _mine(options: BasketOptions, run: Run, kind: Any, **own: Any) -> Answer:
     from motherlode.pipelines.readers.basket_source import open_baskets
-    from motherlode.sketches.per_key import per_key
     from motherlode.transforms.plans import patterns
 
     if options.basket and (options.separator or run.is_timed):
@@ -115,7 +114,7 @@ def _mine(options: BasketOptions, run: Run, kind: Any, **own: Any) -> Answer:
     together = list(dict.fromkeys([*options.by, *options.basket]))
     if shared := set(together) & set(options.item):
         raise InputError(f'"{min(shared)}" cannot be both an item and what groups the items')
-    source, item = open_baskets(run, options.item, together)
+    source, item = open_baskets(run, options.item, together, options.separator)
     can_reread = source.stored_bytes is not None and not (options.by or run.is_timed)
     is_exact = options.exact or (can_reread and bool(own.get("only")))
     summary = kind(
@@ -135,11 +134,13 @@ def _mine(options: BasketOptions, run: Run, kind: Any, **own: Any) -> Answer:
     batches = run.read(source, [*together, *item])
     if options.basket:
         batches = patterns.baskets_of_rows(batches, options.by, options.basket, item)
+    if options.by:
+        return by_key_or_time(run, source, summary, batches=batches)
     if can_reread and not options.save:
         (found,) = patterns.frequent_itemsets(batches, summary, is_exact).collect()
     elif can_reread and is_exact:
         refine = partial(patterns.counted_exactly, batches, summary)
         found = summarize(run, source, batches, summary, options.save, refine)
     else:
-        found = summarize(run, source, batches, per_key(summary, options.by), options.save)
+        found = summarize(run, source, batches, summary, options.save)
     return answer_of(found, "--exact")

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -15,22 +17,50 @@ if TYPE_CHECKING:
     from motherlode.pipelines.readers.time_column import TimeColumn
     from motherlode.pipelines.run import Run
 
+_NAMED_GROUPS, _FLOOD = 3, 1000
 _BETWEEN = {"items": ", ", "antecedent": ", ", "consequent": ", ", "events": " → "}
 
 
 def by_key_or_time(
-    run: Run, source: Source, summary: Any, time: TimeColumn | None = None
+    run: Run, source: Source, summary: Any, time: TimeColumn | None = None, batches: Any = None
 ) -> Answer:
     """The answer of a job with keys, windows, a half-life, a state or live input. It takes one pass."""
     from motherlode.pipelines.jobs.timed import over_time
     from motherlode.sketches.per_key import per_key
 
     options: Any = run.options
+    if options.by or options.window:
+        summary = type(summary)(**summary.parameters | {"gives_up": True})
     blank = per_key(summary, options.by)
     if run.is_timed:
-        return over_time(run, source, blank, answer_of, time=time.name if time else None)
-    batches = run.read(source, blank.reads, time=time)
-    return answer_of(summarize(run, source, batches, blank, options.save))
+        answer = over_time(run, source, blank, answer_of, time=time.name if time else None)
+    else:
+        batches = run.read(source, blank.reads, time=time) if batches is None else batches
+        answer = answer_of(summarize(run, source, batches, blank, options.save))
+    return replace(answer, notes=[*answer.notes, *_of_small_groups(answer, summary)])
+
+
+def _of_small_groups(answer: Answer, summary: Any) -> Iterator[str]:
+    """Notes on the keys and windows that had too many patterns, or in which any pattern is frequent."""
+    import pyarrow.compute as pc
+
+    rows, names = answer.rows, answer.rows.column_names
+    pattern, count = summary.result().column_names[0], "upper" if "upper" in names else "count"
+    if pattern not in names[1:] or count not in names:
+        return
+    groups = [
+        name for name in names[: names.index(pattern)] if name not in ("window_end", "revision")
+    ]
+    failed, remedy = rows.filter(rows[pattern].is_null()), "--min-count 2 or " * summary.are_sets
+    for row in failed[:_NAMED_GROUPS].to_pylist():
+        yield (
+            f"{', '.join(f'{name} {row[name]}' for name in groups)} has too many {summary.noun}s in its "
+            f"{counted(int(row[count]), 'record')}, so its one row is null; try {remedy}a lower --max-size"
+        )
+    if len(failed) > _NAMED_GROUPS:
+        yield f"so do {len(failed) - _NAMED_GROUPS:,} more keys or windows"
+    if summary.are_sets and (lone := pc.sum(pc.less_equal(rows[count], 1)).as_py() or 0) > _FLOOD:
+        yield f"{lone:,} rows rest on one basket of a small key or window; --min-count 2 leaves them out"
 
 
 def answer_of(summary: Any, remedy: str = "") -> Answer:

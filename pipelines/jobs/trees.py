@@ -113,8 +113,13 @@ def _blank(options: TreeOptions, can_reread: bool, item: str | None = None) -> F
 
 
 def _of_records(options: TreeOptions, run: Run) -> Answer:
+    import pyarrow as pa
+
     from motherlode.pipelines.readers.formats import BY_SUFFIX
-    from motherlode.pipelines.readers.trees import DOCUMENT, JSON_DOCUMENTS
+    from motherlode.pipelines.readers.text import TextLayout
+    from motherlode.pipelines.readers.trees import DOCUMENT, JSON_DOCUMENTS, rows_as_json
+    from motherlode.sketches.items import kept_type
+    from motherlode.sketches.trees.documents import malformed
 
     files = run.inputs if isinstance(run.inputs, list) else None
     format = options.format or (BY_SUFFIX.get(files[0].suffix) if files else None)
@@ -122,30 +127,31 @@ def _of_records(options: TreeOptions, run: Run) -> Answer:
     source = run.open(
         [*options.by, *filter(None, [options.item])], format=JSON_DOCUMENTS if are_lines else None
     )
-    item = DOCUMENT if are_lines else options.item or _only_column(options, source)
-    if options.by or run.is_timed:
-        return by_key_or_time(run, source, _blank(options, False, item))
-    can_reread = source.stored_bytes is not None
-    pieces = run.read(source, [item]).map(lambda batch: [[batch]])
-    return answer_of(
-        _mined(options, run, source, pieces, _blank(options, can_reread, item), can_reread)
+    columns = (
+        [DOCUMENT] if are_lines else [options.item] if options.item else _columns(options, source)
     )
-
-
-def _only_column(options: TreeOptions, source: Source) -> str:
-    """Any but text, or a field of a struct, would be mined as if it were a document."""
-    import pyarrow as pa
-
-    from motherlode.sketches.items import kept_type
-
-    kinds = source.first.types()
-    names = [name for name in kinds if name not in (*options.by, options.time)]
-    if names and (names[1:] or kept_type(kinds[names[0]]) not in (pa.string(), pa.binary())):
+    item, kinds = columns[0], source.schema(columns).types
+    is_text = not columns[1:] and kept_type(kinds[0]) in (pa.string(), pa.binary(), pa.null())
+    if not is_text and (options.by or run.is_timed or isinstance(source.first, TextLayout)):
         raise InputError(
             "say with --item which column holds XML or JSON as text; "
-            f"{source.first.file.name} has {', '.join(names[:30])}"
+            f"{source.first.file.name} has {', '.join(source.first.columns[:30])}"
         )
-    return names[0] if names else "document"
+    if is_text and not are_lines:
+        source.hints = replace(source.hints, checks=((item, partial(malformed, item)),))
+    if options.by or run.is_timed:
+        return by_key_or_time(run, source, _blank(options, False, item))
+    can_reread, batches = source.stored_bytes is not None, run.read(source, columns)
+    if not is_text:
+        batches = batches.map(partial(rows_as_json, item, bool(options.item)))
+    pieces, blank = batches.map(lambda batch: [[batch]]), _blank(options, can_reread, item)
+    return answer_of(_mined(options, run, source, pieces, blank, can_reread))
+
+
+def _columns(options: TreeOptions, source: Source) -> list[str]:
+    schema = getattr(source.first, "schema", None)
+    names = source.first.columns if schema is None else schema.names
+    return [name for name in names if name not in (*options.by, options.time)] or ["document"]
 
 
 def _of_files(options: TreeOptions, run: Run, files: list[Any]) -> Answer:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from motherlode.pipelines.readers import spans
 from motherlode.pipelines.readers.delimited import Lines
@@ -17,6 +18,7 @@ from motherlode.pipelines.readers.spans import QUOTE, SPACE, TAB, byte_at
 from motherlode.pipelines.readers.stream import TextStream
 from motherlode.pipelines.readers.text import check_encoding, head_text
 from motherlode.sketches import buffers
+from motherlode.sketches.errors import InputError
 from motherlode.sketches.kernel import (
     U64,
     Array,
@@ -51,9 +53,17 @@ class Baskets(Lines):
                 "what is above was passed over"
             )
         self.columns = list(hints.names[:1] or [BASKET_COLUMN])
-        self._is_json = bool(re.match(r'\s*\[["\d\]].*\]\s*$', text.lstrip().partition("\n")[0]))
-        self._is_json |= self.file.suffix in (".jsonl", ".ndjson", ".json")
-        self.separator = hints.delimiter or _separator(text, self.file.suffix)
+        self.is_json = bool(re.match(r'\s*\[["\d\]].*\]\s*$', text.lstrip().partition("\n")[0]))
+        self.is_json |= self.file.suffix in (".jsonl", ".ndjson", ".json")
+        if re.match(r"\s*\[\s*[\[{]", text):
+            raise InputError(
+                f"{self.file.name} is one JSON document; save it as JSON Lines, a basket a line"
+            )
+        self.is_guessed, self._nulls = (
+            hints.format == SOME_BASKETS,
+            [null for null in hints.null if null],
+        )
+        self.separator = hints.delimiter or separator_of(text, self.file.suffix)
 
     def types(self) -> dict[str, pa.DataType]:
         return dict.fromkeys(self.columns, pa.list_(pa.string()))
@@ -62,14 +72,17 @@ class Baskets(Lines):
         lines = super()._decode(*arguments)
         if not lines.batch.num_columns:
             return lines
-        text, reason = lines.batch[0], _NO_LIST if self._is_json else _UNCLOSED
-        lists, wrong = json_lists(text) if self._is_json else split_lines(text, self.separator)
+        text, reason = lines.batch[0], _NO_LIST if self.is_json else _UNCLOSED
+        lists, wrong = json_lists(text) if self.is_json else split_lines(text, self.separator)
+        if self._nulls:
+            values = pc.if_else(pc.is_in(lists.values, pa.array(self._nulls)), None, lists.values)
+            lists = pa.ListArray.from_arrays(lists.offsets, values, mask=lists.is_null())
         faults: Sequence[Any] = [*lines.faults, (wrong, lambda _: reason)]
         return Decoded(pa.record_batch([lists], lines.batch.schema.names), lines.describe, faults)
 
 
 def holds_baskets(stream: TextStream, format: str, hints: Hints) -> bool:
-    """Whether text is baskets, and no table: one with rows of one length, under names that never recur."""
+    """Whether text is baskets, and no table, whose rows fit a header that names none of their values."""
     text, _, is_all = head_text(stream)
     if format == "jsonl":
         return text.lstrip().startswith("[")
@@ -86,13 +99,22 @@ def holds_baskets(stream: TextStream, format: str, hints: Hints) -> bool:
         for row in body
         if any(cells := [cell.strip() for cell in row]) and cells != header.names
     ]
-    width = len(header.names)
-    is_even = width > 1 and sum(
-        len(row) in (width, width + (not row[-1])) for row in body
-    ) > 0.9 * len(body)
-    is_named = all(re.search(r"[^\W\d]", name) for name in header.names if name)
-    seen = {cell for row in body for cell in row if cell}
-    return not (is_even and is_named and len(body) > 1 and seen.isdisjoint(header.names))
+    width, names = len(header.names), [name for name in header.names if name]
+    lengths = [len(row) - (len(row) > width and not row[-1]) for row in body]
+    is_even = max(lengths, default=0) <= width and 2 * lengths.count(width) > len(lengths)
+    if not (is_even and len(names) > 1 and re.search(r"[^\W\d]", "".join(names))):
+        return True
+    met = {(cell, place) for row in body for place, cell in enumerate(row) if cell in names}
+    if not met:
+        return False
+    if {cell for cell, _ in met} == set(names) or any(
+        header.names[at : at + 1] != [cell] for cell, at in met
+    ):
+        return True
+    raise InputError(
+        f"the first line of {stream.file.name} may be a header or a basket; name a table's columns "
+        "with --item, or give --format baskets"
+    )
 
 
 def _preamble(text: str) -> str:
@@ -106,12 +128,16 @@ def _preamble(text: str) -> str:
     return above
 
 
-def _separator(text: str, suffix: str) -> str:
+def separator_of(text: str, suffix: str) -> str:
     """The sign that most lines hold. Spaces count only without one, since names hold them too."""
     lines = re.sub(r'"[^"\r\n]*"', "x", text).splitlines()
     counts = {sign: sum(sign in line.rstrip() for line in lines) for sign in _SEPARATORS}
     best = max(counts, key=counts.__getitem__)
     usual = {".csv": ",", ".tsv": "\t", ".tab": "\t"}.get(suffix)
+    if not counts[best] and re.fullmatch(
+        r"[\d\s]*", text
+    ):  # no name is numbers with spaces between
+        return " "
     if usual or not counts[best]:
         return best if counts[best] else usual or " "
     bare = sum(" " in line.strip() and best not in line for line in lines)

@@ -24,6 +24,7 @@ class Hints:
     null: tuple[str, ...] = ()  # cells of CSV and TSV that are missing values
     wanted: tuple[str, ...] = ()
     wants_all: bool = False  # the job describes every column there is
+    checks: tuple[tuple[str, Callable[[pa.Array], dict[int, str]]], ...] = ()  # a column's bad rows
     measures: tuple[str, ...] = ()  # a model's numeric columns, parsed where the line is known
 
 

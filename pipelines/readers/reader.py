@@ -112,6 +112,10 @@ class Reader:
             times = self.time.parse(written).numbers
             bad = buffers.flags(times.is_null()) if times.null_count else None
             faults += _fault(bad, kept, written, self.time.explain)
+        for name, check in self.hints.checks:
+            reasons = check(batch[name])
+            rows = np.array([row for row in reasons if kept is None or kept[row]], np.int64)
+            faults.append((rows, reasons.__getitem__))
         for name in self.weights:
             weights, bad = numbers.parse_weights(batch[name], name)
             faults += _fault(bad, kept, batch[name], partial(numbers.not_a_weight, name))

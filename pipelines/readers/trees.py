@@ -12,6 +12,7 @@ from functools import partial
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from motherlode.pipelines.readers.files import COMPRESSIONS, File
 from motherlode.pipelines.readers.json_lines import JsonLines
@@ -23,6 +24,8 @@ from motherlode.sketches.kernel import Array
 
 JSON_DOCUMENTS, DOCUMENT = "JSON lines as documents", "$"
 _BATCHES_AHEAD = 3  # about what one sweep takes in
+_NULL_FIELD = r'"(?:[^"\\]|\\.)*":null'
+_ALIASES = {"windows-31j": "cp932"}  # registered names that Python lacks
 _LONGEST_DTD = 1 << 24
 _SMALLEST_PIECE, _LARGEST_PIECE = 1 << 22, 1 << 28
 _DECLARED = re.compile(rb"<\?xml[^>]*\sencoding\s*=\s*[\"']([\w.:-]+)")
@@ -42,6 +45,16 @@ class JsonDocuments(JsonLines):
             column = columns.index(DOCUMENT)
             found.starts[column, :count], found.ends[column, :count] = found.records[:count].T
         return count
+
+
+def rows_as_json(name: str, is_column: bool, batch: pa.RecordBatch) -> Iterator[pa.RecordBatch]:
+    """Typed rows, or their one nested column, as documents. A null field is one that the row lacks."""
+    from motherlode.pipelines.writers.json_lines import to_json
+
+    values = batch[0] if is_column else batch.to_struct_array()
+    texts = pc.replace_substring_regex(to_json(values), f",{_NULL_FIELD}", "")
+    texts = pc.replace_substring_regex(texts, rf"\{{{_NULL_FIELD},?", "{")
+    yield pa.record_batch([pc.if_else(values.is_valid(), texts, None)], [name])
 
 
 class Stopped(Exception):
@@ -128,7 +141,10 @@ def _in_utf8(chunks: Iterator[tuple[Any, int]], given: str) -> Iterator[tuple[An
         if len(head) >= 256 or re.search(rb"[>}\]]", head):
             break
     named = _declared(head) if given == "utf-8" else given
-    encoding = TextStream(File("", "", 0), named).encoding
+    try:
+        encoding = TextStream(File("", "", 0), _ALIASES.get(named.lower(), named)).encoding
+    except InputError as error:
+        raise DamagedStream(f"{error} with --encoding") from None
     is_plain = encoding == "utf-8" and not head.startswith(codecs.BOM_UTF8)
     decoder = codecs.getincrementaldecoder(encoding + "-sig" * (encoding == "utf-8"))(
         "surrogateescape"

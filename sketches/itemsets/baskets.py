@@ -35,11 +35,20 @@ def families(columns: pa.RecordBatch) -> dict[str, str]:
 
 
 def split_cells(columns: pa.RecordBatch, separator: str) -> pa.RecordBatch:
-    """With text cells as lists. Spaces around an item are dropped, and so are empty items."""
+    """With text as lists, whether or not it is in one. Outer spaces and empty items are dropped."""
 
     def split(column: pa.Array) -> pa.Array:
-        if items.kept_type(column.type) != pa.string():
+        if (
+            items.kept_type(column.type.value_type if is_list(column.type) else column.type)
+            != pa.string()
+        ):
             return column
+        if is_list(column.type):
+            values, lengths = _flattened(column)
+            joined = pa.ListArray.from_arrays(
+                np.append(0, lengths.cumsum()), values.cast(pa.string()), mask=column.is_null()
+            )
+            column = pc.binary_join(joined, separator)
         lists = pc.split_pattern(column.cast(pa.string()), separator)
         values = pc.utf8_trim_whitespace(lists.values)
         named = pc.if_else(pc.equal(values, ""), None, values)

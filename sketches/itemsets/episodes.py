@@ -52,6 +52,7 @@ class SerialEpisodes(PatternSummary):
         error: the share of the windows by which `lower` and `upper` may differ.
         memory: bytes, past which an update or a result is refused.
         seed: of the hash function.
+        gives_up: as in `FrequentItemsets`.
     """
 
     noun: ClassVar[str] = "episode"
@@ -71,14 +72,20 @@ class SerialEpisodes(PatternSummary):
         error: float | None = None,
         memory: int | None = None,
         seed: int = 0,
+        gives_up: bool | None = None,
     ) -> None:
         width, delay = span("width", within), None if lateness is None else Span.parse(lateness, 0)
         self.within, self.counts_records, self.time = width.usual_size, width.unit == RECORDS, time
         if not (time or self.counts_records):
             raise InputError(f"{width} is a length of time, so name the column of times")
         self._lateness = delay and delay.usual_size
-        own = {"within": str(width), "item": items.names(item) or None, "time": time}
+        own: dict[str, Any] = {
+            "within": str(width),
+            "item": items.names(item) or None,
+            "time": time,
+        }
         own |= {"timezone": timezone, "date_order": date_order, "lateness": delay and str(delay)}
+        own |= {"gives_up": gives_up}
         super().__init__(float(support), error, max_size, memory, seed, **own)
         self.late = 0  # events left out because their windows were settled
         self._first, self._last = _NEVER, -_NEVER
@@ -125,6 +132,17 @@ class SerialEpisodes(PatternSummary):
         """Those that hold an event."""
         present = items.present(self._events(batch).columns)
         return batch if present is None else batch.filter(present)
+
+    def make_room(self, lateness: Length) -> None:
+        """If the events fill a quarter of the memory, settle those over `lateness` behind the latest.
+
+        Call it only on a summary that has seen all the events so far.
+        """
+        if 4 * self._held >= self._most_held:
+            usual, self._lateness = self._lateness, Span.parse(lateness, 0).usual_size
+            self._full = min(self._full, self._held)
+            self._sweep_if_full()
+            self._lateness = usual
 
     def add_stretch(self, batches: Iterable[pa.RecordBatch], after: int, until: int) -> Self:
         """Take in all the events of a stretch of time, with those at its start and `within` past its end.
@@ -179,7 +197,11 @@ class SerialEpisodes(PatternSummary):
         if self._held >= self._most_held:
             raise InputError(
                 f"over {self._most_held:,} events wait to be put in order; raise --memory, or "
-                + ("lower --lateness" if self._lateness else "give a --window")
+                + (
+                    "lower --lateness"
+                    if self._lateness
+                    else "give a --window, or less input to each run with --state or --save"
+                )
             )
 
     def _horizon(self, at: Array) -> int:
@@ -233,7 +255,7 @@ class SerialEpisodes(PatternSummary):
         if not self.time:  # its records follow ours
             other = other.copy()
             other._move(self.records)
-        if self._lateness is not None and other._settled < self._first <= other._last:
+        if self._settled > -_NEVER and other._settled < self._first <= other._last:
             other = other._after(
                 self._settled
             )  # a live stream's next events, as a worker sends them

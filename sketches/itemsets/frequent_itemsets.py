@@ -151,7 +151,8 @@ class FrequentItemsets(ItemsetSummary):
             larger one is surely frequent.
         memory: bytes, past which an update or a result is refused.
         seed: of the hash function.
-        gives_up: whether an update that passes them drops all counts instead, leaving `is_complete` false.
+        gives_up: whether too many itemsets give one row of nulls instead, leaving `is_complete` false
+            if the counts are lost. That keeps one key or window from ending the others.
     """
 
     def __init__(

@@ -8,7 +8,6 @@ is never mined alone, and input that fits one buffer gets exact counts.
 
 import math
 from abc import abstractmethod
-from collections import Counter
 from collections.abc import Iterable
 from fractions import Fraction
 from typing import Any, ClassVar, Self
@@ -16,36 +15,27 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pyarrow as pa
 
-from motherlode.sketches import items
-from motherlode.sketches.encoding import checked, require
 from motherlode.sketches.errors import InputError
-from motherlode.sketches.item_summary import NULL_ITEMS
 from motherlode.sketches.kernel import Array
 from motherlode.sketches.patterns import lattice
-from motherlode.sketches.patterns.growth import ANY_SIZE, Bars, Buffer, Sweep, joined
-from motherlode.sketches.patterns.lattice import Lattice, Side
+from motherlode.sketches.patterns.growth import ANY_SIZE, Bars, Buffer, Sweep
+from motherlode.sketches.patterns.lattice import Lattice
+from motherlode.sketches.patterns.pattern_store import NO_BOUND, PatternStore
 from motherlode.sketches.patterns.trials import Trials
-from motherlode.sketches.patterns.vocabulary import Vocabulary
-from motherlode.sketches.summary import Summary
 
 DEFAULT_MEMORY = 2 * 10**9
 BOUNDS = ("estimate", "lower", "upper")
 _FULL_BUFFER = 1 << 18  # labels, times the kind's scale; more if its patterns explode
 _LEAST_BAR = 32  # a buffer in which fewer occurrences admit a pattern would admit chance ones
 _MANY_LABELS = 1 << 17  # up to here, every single label keeps its exact count
-_NO_BOUND = 2.0**53  # the floor of a summary that gave up
 _NO_ENTRIES = np.zeros(0, np.int64)
 _JUST_UNDER = 1 - 2**-40
 
 
-class PatternSummary(Summary):
+class PatternSummary(PatternStore):
     """A subclass turns a batch into a `Buffer`, a buffer into a `Sweep`, and patterns into rows."""
 
-    decays = True
     noun: ClassVar[str]  # of a pattern, in a message
-    label_name: ClassVar[str] = "item"
-    are_sets: ClassVar[bool] = False
-    are_trees: ClassVar[bool] = False
     buffer_scale: ClassVar[int] = 1
     bytes_per_pattern: ClassVar[int] = 4096  # with its row of the result
     bytes_per_label: ClassVar[int] = 128  # of a buffer, during a sweep
@@ -72,27 +62,8 @@ class PatternSummary(Summary):
         self.support, self.error, self.max_size = support, error, max_size
         self._share = support  # of all the records that a frequent pattern has, if that is known
         self.memory = memory or DEFAULT_MEMORY
-        self.records = self.nulls = 0  # rows seen, and those of them left out
-        self.families: dict[str, str] = {}  # of the values in each column
-        self.floor = 0.0
-        self.is_weighed = False  # whether counts may be fractions
-        self._vocabulary = Vocabulary(self.label_name, seed)
-        self._lattice = lattice.single_labels(0)
-        self._label_floor = self._unsettled = self._swept = 0.0
-        self._waiting: list[Buffer] = []
-        self._held = self._held_records = 0
         self._full, self._has_stretched = _FULL_BUFFER * self.buffer_scale, False
         self._is_recount, self._recounted_labels = False, 0
-
-    @property
-    def omissions(self) -> Counter[str]:
-        return +Counter({NULL_ITEMS: self.nulls})
-
-    @property
-    def total(self) -> float:
-        """What the support is a share of."""
-        total = self._swept + sum(part.weights.sum().item() for part in self._waiting)
-        return total if self.is_weighed else round(total)
 
     @property
     def least_count(self) -> float:
@@ -123,7 +94,16 @@ class PatternSummary(Summary):
         return self.is_complete and bool(((lowers == found.uppers[entries]) | (lowers == 0)).all())
 
     def result(self) -> pa.Table:
-        return self._rows(*self._frequent())
+        """One that `gives_up` has a row of nulls for too many patterns, with its records as the count."""
+        gives_up = self.parameters.get("gives_up")
+        try:
+            if not (gives_up and self.floor == NO_BOUND):
+                return self._rows(*self._frequent())
+        except InputError:
+            if not gives_up:
+                raise
+        schema = self._rows(self._known(), _NO_ENTRIES).schema
+        return pa.Table.from_pylist([{"upper": self.records, "count": self.records}], schema)
 
     def narrowed(self) -> Self:
         found, entries = self._frequent()
@@ -142,14 +122,6 @@ class PatternSummary(Summary):
             counter.update(batch)
         return counter._finished()
 
-    def scale(self, factor: float) -> None:
-        self.is_weighed = True
-        old = self._lattice
-        self._lattice = old._replace(lowers=old.lowers * factor, uppers=old.uppers * factor)
-        self._waiting = [part._replace(weights=part.weights * factor) for part in self._waiting]
-        self.floor, self._label_floor = self.floor * factor, self._label_floor * factor
-        self._swept, self._unsettled = self._swept * factor, self._unsettled * factor
-
     def add_weighed(self, batch: pa.RecordBatch, weights: Array) -> None:
         self._take(batch, np.array(weights, np.float64))
         self.is_weighed = True
@@ -158,32 +130,6 @@ class PatternSummary(Summary):
     def _update(self, batch: pa.RecordBatch) -> None:
         self._take(batch, np.ones(len(batch)))
         self._sweep_if_full()
-
-    def _agreed(self, seen: dict[str, str]) -> dict[str, str]:
-        """The columns' families, if those just seen fit them."""
-        known = self.families
-        return known | {
-            name: items.agree(name, known.get(name, items.UNKNOWN), family)
-            for name, family in seen.items()
-        }
-
-    def _hold(self, part: Buffer) -> None:
-        if len(part.marks):
-            self._waiting.append(part)
-            self._held += len(part.labels)
-            self._held_records += len(part.marks)
-        while len(self._waiting) > 1 and len(self._waiting[-2].marks) <= min(
-            2 * len(self._waiting[-1].marks), 4096
-        ):  # so that many small updates leave few parts
-            self._waiting[-2:] = [joined(self._waiting[-2:])]
-
-    def _hold_only(self, parts: list[Buffer]) -> None:
-        self._waiting, self._held, self._held_records = [], 0, 0
-        for part in parts:
-            self._hold(part)
-
-    def _buffer(self) -> Buffer:
-        return joined(self._waiting)
 
     @property
     def _most_held(self) -> int:
@@ -243,7 +189,7 @@ class PatternSummary(Summary):
         return buffer.weights.sum() ** 2 / squares if squares else 0.0
 
     def _give_up(self) -> None:
-        self._swept, self.floor = float(self.total), _NO_BOUND
+        self._swept, self.floor = float(self.total), NO_BOUND
         self._vocabulary = self._vocabulary.only(_NO_ENTRIES)
         self._lattice = lattice.single_labels(0)
         self._hold_only([])
@@ -272,9 +218,6 @@ class PatternSummary(Summary):
     def _bar(self) -> float:
         """The most that an infrequent pattern counts."""
         return self.least_count * _JUST_UNDER if self.is_weighed else self.least_count - 1.0
-
-    def _known(self) -> Lattice:
-        return self._lattice.widened(len(self._vocabulary), self._label_floor)
 
     def _grown(self, sweep: Sweep, enter: float, stay: float) -> Lattice | None:
         size = min(self.max_size or ANY_SIZE, ANY_SIZE)
@@ -311,18 +254,6 @@ class PatternSummary(Summary):
         lowers, uppers = found.lowers[entries].astype(kind), found.uppers[entries].astype(kind)
         return [lowers, lowers, uppers]
 
-    def _keep(self, found: Lattice, vocabulary: Vocabulary, entries: Array) -> None:
-        """Hold only these patterns, their labels and the labels of the buffer."""
-        is_kept = np.zeros(found.size, np.bool_)
-        is_kept[entries] = is_kept[found.labels[entries]] = True
-        for part in self._waiting:
-            is_kept[part.labels] = True
-        is_label = is_kept[: found.singles]
-        numbers = (np.cumsum(is_label) - 1).astype(np.int32)
-        self._lattice = found.only(is_kept)
-        self._vocabulary = vocabulary.only(np.flatnonzero(is_label))
-        self._waiting = [part._replace(labels=numbers[part.labels]) for part in self._waiting]
-
     def _drop_rare_labels(self) -> None:
         """Lossy Counting of single labels, at a tenth of the floor."""
         found = self._lattice
@@ -333,13 +264,6 @@ class PatternSummary(Summary):
             is_kept[self._recounted_labels : found.singles] = False
             is_kept[: self._recounted_labels] = True
         self._keep(found, self._vocabulary, np.flatnonzero(is_kept))
-
-    def _shell(self) -> Self:
-        """A summary that has seen as many records, and holds nothing."""
-        shell = self.empty()
-        shell.records, shell.nulls, shell.is_weighed = self.records, self.nulls, self.is_weighed
-        shell._swept, shell.families = float(self.total), self.families
-        return shell
 
     def _recounter(self) -> Self:
         counter, known = self.empty(), self._known()
@@ -377,70 +301,13 @@ class PatternSummary(Summary):
     def _support_advice(self, share: float) -> str:
         return f"--support {share:g}"
 
-    def _compared_parameters(self) -> dict[str, Any]:
-        return {
-            name: value
-            for name, value in self.parameters.items()
-            if name not in ("memory", "gives_up")
-        }
-
-    def _side(self) -> Side:
-        return Side(self._known(), self.floor, self._label_floor, self._unsettled)
-
     def _merge(self, other: Self) -> None:
-        ours, families = self._side(), self._agreed(other.families)
-        numbers = self._vocabulary.number(other._vocabulary.values())
-        self.families = families
-        if other._lattice.size or other._label_floor:
-            self._lattice = lattice.added(
-                ours, other._side(), numbers, len(self._vocabulary), self.are_sets
-            )
-        self.floor = min(self.floor + other.floor, _NO_BOUND)
-        self._label_floor += other._label_floor
-        self._swept, self._unsettled = self._swept + other._swept, ours.unsettled + other._unsettled
-        self.records, self.nulls = self.records + other.records, self.nulls + other.nulls
-        self.is_weighed |= other.is_weighed
-        for part in other._waiting:
-            self._hold(part._replace(labels=numbers[part.labels]))
+        super()._merge(other)
         if self._lattice.size - self._lattice.singles > 2 * self._most_patterns:
             if not self.parameters.get("gives_up"):
                 raise self._explosion(self._buffer())
             self._give_up()
         self._sweep_if_full()
-
-    def _state(self) -> dict[str, Any]:
-        buffer = self._buffer()
-        return {
-            "records": [self.records, self.nulls],
-            "amounts": np.array([self._swept, self.floor, self._label_floor, self._unsettled]),
-            "is_weighed": self.is_weighed,
-            "families": self.families,
-            "labels": pa.record_batch([self._vocabulary.values()], ["label"]),
-            "lattice": self._known().to_state(),
-            "buffer": buffer._replace(weights=lattice.compact(buffer.weights))._asdict(),
-        }
-
-    def _restore(self, state: dict[str, Any]) -> None:
-        self.records, self.nulls = checked(np.array(state["records"]), np.int64, 2, 0).tolist()
-        amounts = lattice.amounts(state["amounts"], 4).tolist()
-        self._swept, self.floor, self._label_floor, self._unsettled = amounts
-        self.is_weighed, labels = bool(state["is_weighed"]), state["labels"]["label"]
-        self.families = {str(name): str(family) for name, family in state["families"].items()}
-        require(not labels.null_count, "a label is null")
-        self._vocabulary.number(labels)
-        require(len(self._vocabulary) == len(labels), "a label is repeated")
-        known = self._lattice = Lattice.from_state(state["lattice"], len(labels), self.are_trees)
-        if known.size > len(labels):
-            distinct = lattice.indexed(known.prints(self.are_sets)).size
-            require(distinct == known.size, "a pattern is repeated")
-        numbers, marks, weights = (state["buffer"][name] for name in Buffer._fields)
-        buffer = Buffer(
-            checked(numbers, np.int64, len(numbers), 0, len(labels) - 1).astype(np.int32),
-            checked(marks, np.int64, len(marks)),
-            lattice.amounts(weights, len(marks)),
-        )
-        self._check(buffer)
-        self._hold(buffer)
 
     @abstractmethod
     def _take(self, batch: pa.RecordBatch, weights: Array) -> None:
@@ -455,10 +322,6 @@ class PatternSummary(Summary):
 
     @abstractmethod
     def _rows(self, found: Lattice, entries: Array) -> pa.Table: ...
-
-    @abstractmethod
-    def _check(self, buffer: Buffer) -> None:
-        """Require of a stored buffer all that the kernels rely on."""
 
 
 def _share(support: float) -> float:

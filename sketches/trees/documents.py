@@ -1,5 +1,7 @@
 """The nodes of a column in which each value is a whole XML or JSON document."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -17,26 +19,32 @@ def document_nodes(
     column: pa.Array, name: str, values: bool, attributes: bool
 ) -> tuple[pa.RecordBatch, Array]:
     """The nodes, and each one's row. A null or blank row has none."""
+    texts, rows = _texts(column, name)
     try:
-        texts = column.cast(pa.string())
+        nodes = _nodes(texts, values, attributes)
+    except Malformed:
+        row, fault = next(_faults(texts, 0), (0, "its column holds both XML and JSON"))
+        raise InputError(
+            f'in the document {texts[row].as_py()[:60]!r} of "{name}", {fault}'
+        ) from None
+    return nodes, rows[np.cumsum(buffers.values(nodes[0]) == 0) - 1]
+
+
+def malformed(name: str, column: pa.Array) -> dict[int, str]:
+    """What is wrong with each row that holds no document."""
+    texts, rows = _texts(column, name)
+    return {int(rows[at]): f'in its "{name}", {fault}' for at, fault in _faults(texts, 0)}
+
+
+def _texts(column: pa.Array, name: str) -> tuple[pa.Array, Array]:
+    try:
+        texts = pc.utf8_trim(column.cast(pa.string()), " \t\r\n\ufeff")
     except pa.ArrowException:
         raise InputError(
             f'"{name}" holds {column.type}, which is not XML or JSON in UTF-8'
         ) from None
-    texts = pc.utf8_trim(texts, " \t\r\n\ufeff")
     rows = np.flatnonzero(buffers.flags(pc.not_equal(texts, "")))
-    texts = texts.take(rows)
-    try:
-        nodes = _nodes(texts, values, attributes)
-    except Malformed:
-        while len(texts) > 1:  # look for the first one at fault
-            half = len(texts) // 2
-            texts = texts[half:] if _fault(texts[:half], values) is None else texts[:half]
-        fault = _fault(texts, values) or "its column holds both XML and JSON"
-        raise InputError(
-            f'in the document {texts[0].as_py()[:60]!r} of "{name}", {fault}'
-        ) from None
-    return nodes, rows[np.cumsum(buffers.values(nodes[0]) == 0) - 1]
+    return texts.take(rows), rows
 
 
 def _nodes(texts: pa.Array, values: bool, attributes: bool) -> pa.RecordBatch:
@@ -55,9 +63,13 @@ def _body(document: bytes) -> bytes:
     return text.expanded(text.checked(document, True))
 
 
-def _fault(texts: pa.Array, values: bool) -> Malformed | None:
+def _faults(texts: pa.Array, first: int) -> Iterator[tuple[int, str]]:
+    """By halves, since most are sound."""
     try:
-        _nodes(texts, values, False)
+        _nodes(texts, False, False)
     except Malformed as error:
-        return error
-    return None
+        if half := len(texts) // 2:
+            yield from _faults(texts[:half], first)
+            yield from _faults(texts[half:], first + half)
+        else:
+            yield first, str(error)

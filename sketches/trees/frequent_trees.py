@@ -51,6 +51,7 @@ class FrequentTrees(PatternSummary):
         error: the share of the nodes by which `lower` and `upper` may differ.
         memory: bytes, past which an update or a result is refused.
         seed: of the hash function.
+        gives_up: as in `FrequentItemsets`.
     """
 
     noun: ClassVar[str] = "pattern"
@@ -70,12 +71,18 @@ class FrequentTrees(PatternSummary):
         error: float | None = None,
         memory: int | None = None,
         seed: int = 0,
+        gives_up: bool | None = None,
     ) -> None:
         check_whole("min_count", min_count)
         if min_count and (support is not None or error):
             raise InputError("give a least count, or a support with its error, not both")
-        own = {"embedded": bool(embedded), "values": bool(values), "attributes": bool(attributes)}
+        own: dict[str, Any] = {
+            "embedded": bool(embedded),
+            "values": bool(values),
+            "attributes": bool(attributes),
+        }
         support = DEFAULT_SUPPORT if support is None and not min_count else support
+        own |= {"gives_up": gives_up}
         super().__init__(
             support, error, max_size, memory, seed, min_count=min_count, item=item, **own
         )

@@ -1,7 +1,13 @@
 import random
 
 from motherlode import pipelines
-from tests.pattern_reference import episode_counts, exact_counts, frequent, random_events
+from tests.pattern_reference import (
+    check_promise,
+    episode_counts,
+    exact_counts,
+    frequent,
+    random_events,
+)
 
 
 def as_csv(events):
@@ -61,3 +67,16 @@ def test_wrong_times_and_widths_are_refused(motherlode, saved):
         in motherlode("episodes", path, "--item", "what").refusal
     )
     assert "like 5s" in motherlode("episodes", path, "--time", "when", "--within", 5).refusal
+
+
+def test_a_daily_job_goes_on_past_the_events_that_memory_holds(saved, tmp_path):
+    events = random_events(4, 20_000)
+    for day in range(5):
+        folder = saved(f"days/{day}.csv", as_csv(events[4000 * day : 4000 * (day + 1)])).parent
+        rows = pipelines.episodes(folder, memory="2MB", lateness="1m", state=tmp_path / "state")
+    counts, total = episode_counts(events, 2, 2)
+    check_promise(rows, counts, 0.01, total)
+
+
+def test_an_empty_cell_is_no_event(saved):
+    assert exact_counts(pipelines.episodes(saved("a.csv", "ts,what\n1,a\n2,\n"))) == {("a",): 2}

@@ -135,8 +135,8 @@ def test_a_row_without_a_basket_is_left_out_with_a_note(motherlode, saved):
 
 def test_a_least_count_keeps_a_lone_large_basket_from_exploding():
     table = {"shop": ["a", "a", "b"], "cart": [[1], [1], list(range(60))]}
-    with pytest.raises(InputError, match="too many itemsets"):
-        pipelines.itemsets(table, by="shop")
+    rows = pipelines.itemsets(table, by="shop").select(["items", "upper"])
+    assert rows.to_pydict() == {"items": [[1], None], "upper": [2, 1]}
     assert exact_counts(pipelines.itemsets(table, by="shop", min_count=2)) == {(1,): 2}
 
 
@@ -203,3 +203,48 @@ def test_a_state_goes_on_with_what_is_new(saved, tmp_path):
     for text, count in [("a b\n" * 3, 3), ("a b\n" * 5, 5)]:
         rows = pipelines.rules(saved("a.dat", text), state=tmp_path / "state")
         assert rows["count"].to_pylist() == [count] * 2
+
+
+def test_a_table_is_never_silently_taken_for_baskets(motherlode, saved):
+    doubtful = saved("a.csv", "sex,smoker\nM,smoker\nF,non-smoker\nM,smoker\n")
+    assert "may be a header or a basket" in motherlode("itemsets", doubtful).refusal
+    assert ("2022=1", "name=x") in exact_counts(
+        pipelines.itemsets(saved("b.csv", "name,2022\nx,1\n"))
+    )
+    assert (
+        "line 3: the row has 2"
+        in motherlode("itemsets", saved("b.csv", "n,a,b\nx,1,2\nx,1\nx,3,4\n")).refusal
+    )
+    files = {"0.csv": "", "1.csv": "a,b\n", "2.csv": "a,b\nx,y\nx,z\n"}
+    (folder,) = {saved(f"days/{name}", text).parent for name, text in files.items()}
+    assert exact_counts(pipelines.itemsets(folder, support=1)) == {("a=x",): 2}
+    assert "was read as a basket" in motherlode("itemsets", saved("c.csv", "a,b\nb,a,c\n")).err
+
+
+def test_one_separator_serves_all_files_and_those_given_apply(saved):
+    saved("d/a.txt", "whole milk,soda\nwhole milk,tea\n")
+    folder = saved("d/b.txt", "whole milk\n" * 4).parent
+    assert exact_counts(pipelines.itemsets(folder, support=0.5)) == {("whole milk",): 6}
+    assert exact_counts(pipelines.itemsets(saved("a.csv", "1 2\n1\n"))) == itemset_counts(
+        ["12", "1"]
+    )
+    assert len(pipelines.itemsets(saved("a.txt", "whole milk、パン\n"), separator="、")) == 3
+    assert exact_counts(pipelines.itemsets(saved("a.dat", "a NA\n"), null="NA")) == {("a",): 1}
+
+
+def test_a_window_with_too_many_itemsets_is_named_and_the_others_are_kept(motherlode, saved):
+    outcome = motherlode(
+        "rules", saved("a.dat", lines([[1, 2]] * 9 + [range(60)])), "--window", 9, "--json"
+    )
+    assert [row["consequent"] for row in outcome.rows] == [["2"], ["1"], None]
+    assert "window_start 9 has too many itemsets in its 1 record" in outcome.err
+
+
+def test_what_cannot_be_baskets_is_refused_by_its_cause(motherlode, saved):
+    assert (
+        "one JSON document" in motherlode("itemsets", saved("a.json", '[["a","b"],["a"]]')).refusal
+    )
+    assert (
+        "holds lists"
+        in motherlode("itemsets", saved("a.csv", "a,b\nb\n"), "--where", "items~a").refusal
+    )

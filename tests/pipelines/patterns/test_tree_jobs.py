@@ -84,10 +84,26 @@ def test_json_is_one_forest_however_it_is_saved(saved):
     assert exact_counts(first)["($(user(id)(tags(*(=a))))(ok(=true)))"] == 2
 
 
-def test_a_table_without_one_column_of_text_is_refused():
-    for table in ({"d": [{"a": 1, "b": [1]}]}, {"n": [1]}, {"a": ["{}"], "b": ["{}"]}):
-        with pytest.raises(InputError, match="which column holds XML or JSON"):
-            pipelines.trees(table)
+def test_typed_rows_and_nested_columns_are_trees_without_their_null_fields():
+    rows = [{"a": 1, "b": {"c": ['":null']}}, {"b": {"c": []}}, {"a": 2}]
+    expected = pipelines.trees({"text": list(map(json.dumps, rows))}, min_count=1, values=True)
+    assert pipelines.trees(rows, min_count=1, values=True) == expected
+    assert (
+        pipelines.trees({"id": [1, 2, 3], "d": rows}, item="d", min_count=1, values=True)
+        == expected
+    )
+    with pytest.raises(InputError, match="which column holds XML or JSON"):
+        pipelines.trees(rows, window=2)
+
+
+def test_a_malformed_document_in_a_column_has_a_line_and_can_be_set_aside(
+    motherlode, saved, tmp_path
+):
+    call = ["trees", saved("a.csv", "id,doc\n1,<a/>\n2,<a>\n3,<a/>\n"), "--item", "doc", "--json"]
+    assert 'a.csv, line 3: in its "doc", line 1: the XML is cut off' in motherlode(*call).refusal
+    assert exact_counts(motherlode(*call, "--bad-records", tmp_path / "bad.jsonl").rows) == {
+        "(a)": 2
+    }
 
 
 def test_json_lines_have_keys_conditions_and_windows(saved):
