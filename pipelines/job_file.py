@@ -2,6 +2,7 @@
 
 import calendar
 import datetime as dt
+import io
 import re
 import tomllib
 from collections.abc import Iterable, Mapping, Sequence
@@ -64,7 +65,9 @@ def _read(path: str) -> dict[str, Any]:
         else:
             with open(usual, "rb") as file:
                 data = file.read()
-        return _by_name(tomllib.loads(data.decode("utf-8-sig")).items())
+        return _by_name(
+            tomllib.loads(io.TextIOWrapper(io.BytesIO(data), "utf-8-sig").read()).items()
+        )
     except (OSError, ValueError) as error:
         reason = getattr(error, "strerror", None) or error
         raise InputError(f"cannot read {path}: {reason}") from error

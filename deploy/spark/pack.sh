@@ -9,5 +9,4 @@ trap 'rm -rf "$folder"' EXIT
 
 python3 -m pip install --quiet --target "$folder" --constraint "$checkout/constraints.txt" \
   "${@:2}" "$checkout" pandas  # executors have PySpark already, which needs pandas
-chmod 755 "$folder"
-tar --create --file "$1" --directory "$folder" .
+(cd "$folder" && tar -cf - -- *) >"$1"  # Spark refuses an archive that lists "./"

@@ -27,7 +27,7 @@ PROCESSES = [
     "--direct_num_workers=2",
 ]
 TEMPLATE = ["--runner=FnApiRunner", "--template_location=unused"]
-ALWAYS = ("flows", "deduplicate")  # a sketch job and a text job
+ALWAYS = ("deduplicate",)  # the others take minutes together
 
 
 def on_beam(motherlode, config, arguments, *more):

@@ -26,6 +26,13 @@ def test_every_job_file_is_checked_without_a_trace_and_then_runs(motherlode, che
     assert motherlode("run", config, "--date", DATE, "--json").rows
 
 
+@pytest.mark.parametrize("end", ["\r", "\r\n"])
+def test_a_job_file_may_have_a_mark_and_any_line_end(motherlode, saved, end):
+    saved(f"{DATE}.csv", "x\na\n")
+    job = saved("job.toml", "\ufeff" + JOB.replace("\n", end))
+    assert motherlode("run", job, "--date", DATE, "--json").rows[0]["x"] == "a"
+
+
 def test_a_check_prints_the_plan_and_reads_no_record(motherlode, saved, tmp_path):
     saved(f"{DATE}.csv", 'x\na\n"un"readable\n')
     job = saved("job.toml", JOB + 'top = 3\noutput = "out/"\nstate = "state"\n')
