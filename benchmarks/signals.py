@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from benchmarks import datasets
-from benchmarks.harness import benchmark, check, race, report, row
+from benchmarks.harness import Timed, benchmark, check, race, report, row
 from motherlode.sketches import Bursts, Correlations
 from motherlode.sketches.ordered import joined_rows
 
@@ -108,7 +108,7 @@ def labelled() -> None:
 
 
 def _all_pairs(values: np.ndarray, ends: range, window: int) -> list[np.ndarray]:
-    """In float32 and by a symmetric product, which is twice as quick as `corrcoef` each."""
+    """Tuned: in float32, and only half the matrix."""
     found = []
     for end in ends:
         units = values[:, end - window : end] - values[:, end - window : end].mean(1, keepdims=True)
@@ -147,14 +147,17 @@ def _correlate(kind: str, window: int) -> None:
     check(len(by_name.answer) == len(ours.answer), "both layouts give the same pairs")
     sides = [pa.compute.index_in(ours.answer[side], names).to_numpy() for side in ("left", "right")]
     pairs, true, hit = sides[0] * streams + sides[1], 0, 0
+    plain = 0.0
     for end in ends[::6]:
-        matrix = np.triu(np.corrcoef(values[:, end - window : end]), 1).ravel()
+        (timed,) = race(lambda: np.corrcoef(values[:, end - window : end]) >= 0.9, rounds=1)  # noqa: B023
+        reaches, plain = np.triu(timed.answer, 1).ravel(), plain + 6 * timed.seconds
         found = pairs[ours.answer["window_end"].to_numpy() == end]
-        check((matrix[found] >= 0.9).all(), "no pair is false")
-        true, hit = true + (matrix >= 0.9).sum(), hit + len(found)
+        check(reaches[found].all(), "no pair is false")
+        true, hit = true + reaches.sum(), hit + len(found)
     work = f"5,000 {kind}, 30 windows of {window}: {hit / true:.2%} of {true // 5:,} pairs a window"
-    report(work, "NumPy", ours, theirs, 5)
-    report("the same as (name, time, value) records", "NumPy", by_name, theirs)
+    report(work, "NumPy, tuned", ours, theirs, 5)
+    report("the same", "`corrcoef`, from every sixth window", ours, Timed(plain, None), 5)
+    report("the same as (name, time, value) records", "NumPy, tuned", by_name, theirs)
 
 
 @benchmark
