@@ -75,7 +75,7 @@ def picture_of(job: str, result: Result) -> Picture:
     if job in ("show", "merge"):
         is_trends = type(result.summary).__name__ == "Trends"
         job = "trends" if is_trends else SAVED_BY.get(type(result.blank).__name__, job)
-    painter = PICTURES.get(job, general.picture)
+    painter, result = PICTURES.get(job, general.picture), patterns.answered(job, result)
     if not result.has_windows:
         return painter(result)
     return OVER_WINDOWS[job](result) if job in OVER_WINDOWS else timelines.latest(result, painter)

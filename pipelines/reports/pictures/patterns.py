@@ -22,7 +22,6 @@ _TOKEN = re.compile(r'\("((?:[^"\\]|\\.)*)"|\(([^()]*)|\)', re.DOTALL)
 
 
 def itemsets(result: Result) -> Picture:
-    result = _answered(result, "items")
     top, names = _combinations(result, "items"), result.before("estimate")
     are_sets = len(top[0]["items"]) > 1
     finding = (
@@ -35,7 +34,6 @@ def itemsets(result: Result) -> Picture:
 
 
 def episodes(result: Result) -> Picture:
-    result = _answered(result, "events")
     top, names = _combinations(result, "events"), result.before("estimate")
     noun = "sequence" if len(top[0]["events"]) > 1 else "event"
     finding = f"The commonest {noun} is {named(label(top[0], ['events']))}, in "
@@ -45,7 +43,6 @@ def episodes(result: Result) -> Picture:
 
 
 def rules(result: Result) -> Picture:
-    result = _answered(result, "antecedent")
     rows, top = result.rows, leading(result.rows, "lift", _MOST_BARS).to_pylist()
     first = top[0]
     about = "about " * (first["confidence_lower"] != first["confidence_upper"])
@@ -85,7 +82,6 @@ def rules(result: Result) -> Picture:
 
 
 def trees(result: Result) -> Picture:
-    result = _answered(result, "pattern")
     rows = result.rows.filter(pc.less_equal(result.rows["size"], _MOST_NODES))
     shown: list[tuple[dict[str, Any], Node, set[str]]] = []
     for row in leading(rows, _edges_covered, _CANDIDATES).to_pylist():
@@ -154,7 +150,9 @@ def _by_size(rows: pa.Table, column: str, noun: str) -> list[Section]:
     return [Section("How many there are of each size", "", [Ranks(bars[:30])])] * (len(bars) > 1)
 
 
-def _answered(result: Result, pattern: str) -> Result:
+def answered(job: str, result: Result) -> Result:
     """Without the null row of a key or window that had too many patterns."""
-    column = result.rows[pattern]
-    return result.with_rows(result.rows.filter(column.is_valid())) if column.null_count else result
+    named = {"itemsets": "items", "rules": "antecedent", "episodes": "events", "trees": "pattern"}
+    if job not in named or not (column := result.rows[named[job]]).null_count:
+        return result
+    return result.with_rows(result.rows.filter(column.is_valid()))
