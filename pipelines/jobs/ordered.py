@@ -148,12 +148,20 @@ def _add_to_output(run: Run, rows: pa.Table, has_news: bool) -> None:
     """The rows of earlier runs cannot be made again. So a folder gains a part, and a run that
     found nothing new leaves a file as it is."""
     from motherlode.pipelines.live.outlet import Parts
-    from motherlode.pipelines.stores import store_of
+    from motherlode.pipelines.stores import absolute, store_of
     from motherlode.pipelines.writers.output import is_folder
+    from motherlode.sketches.errors import InputError
 
     assert run.continuation and run.continuation.state and run.options.output
     run.continuation.state.confirm()
     output, kept = run.options.output, run.continuation.kept
+    if not is_folder(output) and has_news:
+        if kept.get("output") == absolute(output):
+            raise InputError(
+                f"{output} holds the rows of the last run, which would be lost; "
+                "give a folder, like results/, or a new name for each run"
+            )
+        kept["output"] = absolute(output)
     if is_folder(output) and has_news:
         kept["parts"] = (
             kept.get("parts", 0) + 1

@@ -24,7 +24,11 @@ def write_inputs(folder):
         return [round(chance.gauss(50, 9), 2) for _ in range(ROWS)]
 
     def sentence():
-        return " ".join(chance.choices("we discuss about the price of tea in old china".split(), k=9))
+        return " ".join(
+            chance.choices(
+                ["we", "discuss", "about", "the", "price", "of", "tea", "in", "old", "china"], k=9
+            )
+        )
 
     times, ids = [START + 60 * row for row in range(ROWS)], list(range(ROWS))
     hosts, footer = [f"10.0.0.{n}" for n in range(9)], " ".join(sentence() for _ in range(8))
@@ -42,15 +46,34 @@ def write_inputs(folder):
         "resp_bytes": ids,
         "conn_state": column("SF", "S0", "REJ"),
     }
-    zeek = "#fields\t" + "".join("\t".join(map(str, row)) + "\n" for row in [connections, *zip(*connections.values(), strict=True)])
+    zeek = "#fields\t" + "".join(
+        "\t".join(map(str, row)) + "\n"
+        for row in [connections, *zip(*connections.values(), strict=True)]
+    )
     access = "".join(
         f'{host} - - [19/Apr/2024:08:00:00 +0000] "GET /{status} HTTP/1.1" {status} 5 "-" "-"\n'
         for host, status in zip(column(*hosts), column(200, 404), strict=True)
     )
     texts = [f"{sentence()} {footer * (row % 4 == 0)}" for row in range(60)]
-    documents = {"id": ids[:60], "text": texts, "body": texts, "title": [text[:20] for text in texts], "kana": [text[:20] for text in texts]}
-    events = {"ts": times, "type": column("a", "b"), "src": column(*hosts), "user": column(1, 2), "page": column("/", "/x")}
-    orders = {"order_id": column(*range(99)), "user_id": column(1, 2), "product": column("tea", "milk", "jam")}
+    documents = {
+        "id": ids[:60],
+        "text": texts,
+        "body": texts,
+        "title": [text[:20] for text in texts],
+        "kana": [text[:20] for text in texts],
+    }
+    events = {
+        "ts": times,
+        "type": column("a", "b"),
+        "src": column(*hosts),
+        "user": column(1, 2),
+        "page": column("/", "/x"),
+    }
+    orders = {
+        "order_id": column(*range(99)),
+        "user_id": column(1, 2),
+        "product": column("tea", "milk", "jam"),
+    }
     readings = {"class": column("up", "down"), "lat": numbers(), "lon": numbers(), "trip": ids}
     baskets = "".join(",".join(chance.sample("abcde", chance.randint(1, 4))) + "\n" for _ in ids)
     genome = ">one\n" + "".join(chance.choices("ACGT", k=3000)) + "\n"
@@ -75,7 +98,9 @@ def write_inputs(folder):
         "pipelines/a.py pipelines/b.py": footer,
     }
     for number, text in enumerate(texts[:12]):
-        contents[f"pages/{number}.html corpus/{number}.txt train/{number}.txt archive/{number}.txt"] = text
+        contents[
+            f"pages/{number}.html corpus/{number}.txt train/{number}.txt archive/{number}.txt"
+        ] = text
     for names, content in contents.items():
         for name in names.split():
             _write(folder / name, content)

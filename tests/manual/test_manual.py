@@ -6,16 +6,17 @@ import os
 import re
 import shlex
 import shutil
+import signal
 import subprocess
 import sys
 import threading
+import time
 
 import pytest
 
 from motherlode import pipelines
 from motherlode.pipelines import reference
 from motherlode.pipelines.arguments import parse
-from motherlode.pipelines.live import continuation
 from tests.conftest import ROOT
 from tests.manual.inputs import write_inputs
 
@@ -51,15 +52,23 @@ def inputs(tmp_path_factory):
 
 @pytest.fixture
 def workplace(inputs, tmp_path, monkeypatch):
-    """A copy of the inputs as the working folder, in which a live run stops by itself."""
-
-    def stop_soon():
-        threading.Timer(0.5, (stop := threading.Event()).set).start()
-        return stop
-
+    """A copy of the inputs, as the working folder."""
     monkeypatch.chdir(shutil.copytree(inputs, tmp_path / "here"))
-    monkeypatch.setattr(continuation, "Event", stop_soon)
     monkeypatch.setenv("PATH", f"{os.path.dirname(sys.executable)}{os.pathsep}{os.environ['PATH']}")
+
+
+def stop_once_live():
+    """Signal this process as soon as a live run has taken signals over."""
+    usual = signal.getsignal(signal.SIGTERM)
+
+    def watch():
+        for _ in range(600):
+            time.sleep(0.1)
+            if signal.getsignal(signal.SIGTERM) != usual:
+                os.kill(os.getpid(), signal.SIGTERM)
+                return
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 @pytest.mark.parametrize("name", [name for name, found in EXAMPLES.items() if found])
@@ -71,6 +80,8 @@ def test_the_commands_run(name, workplace, motherlode):
         elif ELSEWHERE.search(line):
             assert parse(words)[0]
         else:
+            if "--follow" in words:
+                stop_once_live()
             outcome = motherlode(*words)
             assert outcome.status == 0, (line, outcome.err)
 
@@ -97,9 +108,16 @@ def test_the_python_for_beam_and_spark_runs(page, workplace, spark, pipeline):
 
     at = datetime.datetime(2024, 4, 19)
     records = [{"post_id": n, "body": "a b c", "src": "a", "hits": 1, "ts": at} for n in range(3)]
-    names = {"beam": beam, "ml_beam": ml_beam, "ml_spark": ml_spark, "frame": spark.createDataFrame(records)}
+    names = {
+        "beam": beam,
+        "ml_beam": ml_beam,
+        "ml_spark": ml_spark,
+        "frame": spark.createDataFrame(records),
+    }
     names["rows"] = pipeline | beam.Create(records)
-    names["events"] = spark.readStream.schema("src string, ts timestamp").json(os.path.abspath("daily"), pathGlobFilter="*.json")
+    names["events"] = spark.readStream.schema("src string, ts timestamp").json(
+        os.path.abspath("daily"), pathGlobFilter="*.json"
+    )
     given = len(names)
     try:
         exec("".join(blocks(page, "python")), names)
@@ -120,4 +138,6 @@ def test_every_link_leads_somewhere(page):
         assert target.exists(), path
         if anchor:
             titles = re.findall(r"(?m)^#+ (.*)", target.read_text())
-            assert anchor in [re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles], anchor
+            assert anchor in [
+                re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles
+            ], anchor

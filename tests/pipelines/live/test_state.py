@@ -13,6 +13,7 @@ from motherlode import pipelines
 from motherlode.pipelines.live.state import State
 from motherlode.sketches import InputError
 from tests.conftest import ROOT
+from tests.pipelines.live.running import written
 from tests.pipelines.live.test_files import append, rest
 
 
@@ -132,3 +133,20 @@ def test_a_state_of_a_released_format_goes_on(tmp_path):
         assert (row["revision"], row["estimate"]) == (1, 4)
         assert "too late" in (state / "set-aside.jsonl").read_text()
     assert (tmp_path / "0").exists()
+
+
+def test_rows_for_each_record_add_up_in_a_folder_and_never_replace_earlier_ones(tmp_path):
+    (path := tmp_path / "a.csv").write_text("x,y\n")
+
+    def run(name, output):
+        pipelines.classify(path, label="y", state=tmp_path / name, output=f"{tmp_path}/{output}")
+
+    append(path, "1,a\n2,b\n")
+    for _ in range(2):  # the second finds nothing new
+        run("parts", "out/"), run("file", "out.csv")
+    append(path, "3,a\n")
+    run("parts", "out/")
+    with pytest.raises(InputError, match="would be lost"):
+        run("file", "out.csv")
+    assert [row["row"] for row in written(tmp_path / "out")] == [0, 1, 2]
+    assert len((tmp_path / "out.csv").read_text().splitlines()) == 3
