@@ -1,4 +1,4 @@
-"""Seeded synthetic data. `python -m benchmarks.datasets PATH` writes the sample of flows."""
+"""Seeded synthetic data. `python -m benchmarks.datasets PATH` writes the samples of flows and readings."""
 
 import sys
 from collections.abc import Callable, Iterator
@@ -110,6 +110,17 @@ def scans(random: np.random.Generator, rows: int) -> pa.Table:
     return pa.table({"src": addresses(sources), "port": ports})
 
 
+def readings(random: np.random.Generator, rows: int) -> pa.Table:
+    """Machines in six states, each with its own readings in their own units; a few are wild."""
+    state = random.integers(0, 6, rows)
+    usual = np.array([[0, 0, 0], [6, 0, 2], [0, 7, 4], [7, 7, 0], [14, 2, 6], [14, 10, 3]])
+    spread = np.where(random.random((rows, 1)) < 1e-4, 10, 1)
+    values = (usual[state] + spread * random.normal(size=(rows, 3))) * [2, 150, 0.01] + [40, 900, 1]
+    names = pa.array(["idle", "warm", "spin", "work", "load", "peak"])
+    columns = dict(zip(("celsius", "rpm", "bar"), values.round(4).T, strict=True))
+    return pa.table(columns | {"state": names.take(state)})
+
+
 def parts(shape: Shape, rows: int) -> Iterator[pa.Table]:
     random = np.random.default_rng(1)
     return (shape(random, min(_GROUP_ROWS, rows - start)) for start in range(0, rows, _GROUP_ROWS))
@@ -145,3 +156,4 @@ def write(shape: Shape, rows: int, path: Path) -> None:
 
 if __name__ == "__main__":
     write(flows, LECTURE_ROWS, Path(sys.argv[1]))
+    write(readings, 200_000, Path(sys.argv[1]).with_name("readings.csv.gz"))

@@ -68,6 +68,8 @@ def classify(options: ClassifyOptions, run: Run) -> Answer:
 
     if options.model:
         rows, predictor = apply_model(run, Classifier, "a classifier")
+        if run.is_live and predictor.hits.labelled:
+            run.note(_accuracy(predictor.hits))
         return Answer(rows, predictor.records, _accuracy(predictor.hits), labels=_labels(rows))
     if not options.label:
         raise InputError("say which column holds the class with --label, or give a --model")
@@ -115,7 +117,7 @@ def classify(options: ClassifyOptions, run: Run) -> Answer:
     finding = _accuracy(hits) + ", each record by its shard's tree" * (
         shards > 1 and hits.labelled > 0
     )
-    if run.is_live or (run.outcome and shards == 1):
+    if (run.is_live and hits.labelled) or (run.outcome and shards == 1):
         run.note(finding)
     unlabelled = model.records - _hits(model).labelled
     notes = (

@@ -36,7 +36,7 @@ class ClusterOptions(ModelOptions, TimedOptions):
     )
     entries: int | None = option(
         None,
-        "small clusters to keep in memory (default: 20 for each of K, and 800 or more)",
+        "small clusters to keep in memory (default: 20 K, at least 500; 2,000 without K)",
         "N",
         count,
     )

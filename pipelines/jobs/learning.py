@@ -88,8 +88,11 @@ def choose_columns(run: Run, label: Sequence[str] = (), are_numeric: bool = Fals
     if stray := [name for name in given if loosely(name) not in map(loosely, columns)]:
         raise InputError(f'"{stray[0]}" is --categorical, but is not learnt from')
     if not columns:
+        wanted = "numbers" if are_numeric else "numbers or categories"
         advice = "; for a table, give its --format" * (source.first.columns == ["line"])
-        raise InputError(f"{source.first.file.name} has no column fit to learn from{advice}")
+        raise InputError(
+            f"{source.first.file.name} has no column of {wanted} to learn from{advice}"
+        )
     parse_while_reading(run, source, [n for n in columns if are_numeric or kinds[n] == NUMERIC])
     return Chosen(source, columns, [name for name in columns if kinds[name] == CATEGORICAL])
 
@@ -116,7 +119,8 @@ def _unfit(
     unfit = {name: why for why, names in reversed(reasons.items()) for name in names}
     if unfit:
         listed = [f"{name} ({unfit[name]})" for name in values if name in unfit]
-        run.note(f"not learnt from, unless among --columns: {', '.join(listed)}")
+        tell = run.say if run.is_live else run.note
+        tell(f"not learnt from, unless among --columns: {', '.join(listed)}")
     return list(unfit)
 
 
@@ -143,9 +147,8 @@ def _named_columns(source: Source) -> list[str]:
 def parse_while_reading(run: Run, source: Source, numeric: Iterable[str]) -> None:
     """So that all workers share the parsing, and text among numbers is named by its line."""
     options: Any = run.options
-    as_written = {*options.keep, options.time}
-    measures = tuple(name for name in numeric if name not in as_written)
-    source.hints = dataclasses.replace(source.hints, measures=measures)
+    measures = tuple(name for name in numeric if name != options.time)
+    source.hints = dataclasses.replace(source.hints, measures=measures, kept=tuple(options.keep))
 
 
 def innermost(summary: Any) -> Any:
@@ -187,7 +190,9 @@ def apply_model(run: Run, kind: type, noun: str) -> Applied:
     if run.is_live or options.state:
         if run.continuation and run.continuation.state and run.stored:
             run.continuation.state.summary = predictor.after(run.stored)  # it may be newly trained
-        return Applied(*scan_input(run, source, predictor))
+        return Applied(
+            *scan_input(run, source, predictor, gives_rows=not getattr(options, "top", 0))
+        )
     batches = run.read(source, predictor.reads, first_row=0)
     if run.workers_write and not getattr(options, "top", None):
         rows, counts = write_by_row(

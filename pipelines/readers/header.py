@@ -36,19 +36,23 @@ def find_header(text: str, usual: str, hints: Hints) -> Header:
     readings = [
         _read(text, delimiter, usual, hints) for delimiter in hints.delimiter or usual + _DELIMITERS
     ]
+    if hints.delimiter == " ":  # columns may be aligned by runs of spaces
+        readings.append(_read(text, " ", usual, hints, is_aligned=True))
     return max(readings, key=lambda reading: reading[0])[1]
 
 
-def _read(text: str, delimiter: str, usual: str, hints: Hints) -> tuple[tuple[float, ...], Header]:
+def _read(
+    text: str, delimiter: str, usual: str, hints: Hints, is_aligned: bool = False
+) -> tuple[tuple[float, ...], Header]:
     """A header with this separator, and how well it fits."""
-    rows = _rows(text, delimiter)
+    rows = _rows(text, delimiter, is_aligned or delimiter != " ")
     filled = [row for row in rows if row.filled]
     if not filled:
         return (), Header(delimiter, list(hints.names))
     width = Counter(len(row.cells) for row in reversed(filled)).most_common(1)[0][0]
     if hints.names:
         fitting = sum(len(row.cells) == len(hints.names) for row in filled)
-        return (fitting,), Header(delimiter, list(hints.names))
+        return (fitting,), Header(delimiter, list(hints.names), skips_spaces=is_aligned)
     wanted = {loosely(name) for name in hints.wanted}
     # Without a column to look for, one word above the rows is their name rather than a title.
     name = filled[0].cells[0].strip()
@@ -75,7 +79,8 @@ def _read(text: str, delimiter: str, usual: str, hints: Hints) -> tuple[tuple[fl
     fit = named, len(header.cells) > 1, agreeing, -header.start if named else 0, len(header.cells)
     spaced = text[header.start : header.end].count(f"{delimiter} ") == len(header.cells) - 1 > 0
     names = [cell.strip() for cell in header.cells]
-    return fit, Header(delimiter, names, header.start, header.end, spaced and delimiter != " ")
+    skips_spaces = is_aligned if delimiter == " " else spaced
+    return fit, Header(delimiter, names, header.start, header.end, skips_spaces)
 
 
 def _is_title(row: _Row, following: _Row | None, width: int, wanted: set[str]) -> bool:
@@ -89,10 +94,10 @@ def _is_title(row: _Row, following: _Row | None, width: int, wanted: set[str]) -
     return bool(wanted) and (is_odd or row.filled <= width // 2)
 
 
-def _rows(text: str, delimiter: str) -> list[_Row]:
+def _rows(text: str, delimiter: str, skips_spaces: bool) -> list[_Row]:
     lines, rows = io.StringIO(text, newline=""), list[_Row]()
     reader = csv.reader(
-        iter(lines.readline, ""), delimiter=delimiter, skipinitialspace=delimiter != " "
+        iter(lines.readline, ""), delimiter=delimiter, skipinitialspace=skips_spaces
     )
     try:
         for cells in islice(reader, _SAMPLE_ROWS):

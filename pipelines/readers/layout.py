@@ -26,6 +26,7 @@ class Hints:
     wants_all: bool = False  # the job describes every column there is
     checks: tuple[tuple[str, Callable[[pa.Array], dict[int, str]]], ...] = ()  # a column's bad rows
     measures: tuple[str, ...] = ()  # a model's numeric columns, parsed where the line is known
+    kept: tuple[str, ...] = ()  # those that are only checked, since they go out as written
 
 
 class Place(NamedTuple):

@@ -125,7 +125,7 @@ class Reader:
             columns = dict(zip(batch.schema.names, batch.columns, strict=True))
             for name, (measures, bad) in parse_all(columns, self.hints.measures).items():
                 faults += _fault(bad, kept, columns[name], partial(not_a_number, name))
-                columns[name] = measures
+                columns[name] = columns[name] if name in self.hints.kept else measures
             batch = pa.record_batch(columns)
         unreadable = None
         if any(len(rows) for rows, _ in faults):
@@ -161,7 +161,10 @@ class Reader:
                 "a job that needs only the shared ones takes --mixed-columns"
             )
         spelled, types = [layout.spelling(column) for column in self.schema.names], layout.types()
-        as_written = set(self.columns) - {*self.weights, *self.hints.measures}
+        as_written = set(self.columns) - {
+            *self.weights,
+            *set(self.hints.measures) - set(self.hints.kept),
+        }
         for field, column in zip(self.schema, spelled, strict=True):
             if field.name in as_written and not pa.types.is_nested(field.type):
                 try:

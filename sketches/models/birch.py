@@ -30,7 +30,7 @@ from motherlode.sketches.ordered import ROW, without_numbers
 from motherlode.sketches.summary import Summary
 
 RESULT_COLUMNS = ("cluster", "size", "radius", "center")
-_ENTRIES_PER_CLUSTER, _LEAST_ENTRIES, _MOST_ENTRIES = 20, 800, 100_000
+_ENTRIES_PER_CLUSTER, _LEAST_ENTRIES, _MOST_ENTRIES = 20, 500, 100_000
 
 
 class Birch(Summary):

@@ -4,6 +4,7 @@ A feature is (weight, mean, squared deviation by column): sums of squares would 
 far from zero. NaN in a mean is a value not yet seen, and is at no distance from anything.
 """
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ from motherlode.sketches.kernel import I64, Array, inline, kernel
 BRANCHES = 12
 _ROOT, _FEATURES, _NODES, _ENTRIES = range(4)
 _SPARE = 40  # for the splits of one insertion, at most one a level
+_FAR, _TRIMS = 10, 4  # standard deviations, beyond which lies under 1% of the weight; and rounds
 _NO_DEVIATIONS = np.zeros((0, 0))
 
 
@@ -44,10 +46,11 @@ class Entries(NamedTuple):
         return self.pooled(np.zeros(len(self.weights), np.int64), 1)
 
     def scales(self) -> Array:
-        """1 / each column's standard deviation. In a constant column any difference is large."""
-        (weight,), (mean,), (squares,) = self.whole()
-        least = np.fmax(1e-13 * np.abs(mean), 1e-30)
-        return 1 / np.maximum(np.sqrt(squares / max(weight, 1e-300)), least)
+        """1 / each column's standard deviation, without the far values, one of which would else
+        squeeze all the others together. In a constant column any difference is large."""
+        scales = np.empty(self.means.shape[1])
+        _write_scales(self._frozen(), scales)
+        return scales
 
     def _frozen(self) -> "Entries":
         return Entries(*map(buffers.frozen, self))
@@ -297,3 +300,25 @@ def _pool(entries: Entries, groups: Array, sums: Entries) -> None:
     for row in range(len(groups)):
         if groups[row] >= 0 and entries.weights[row] > 0:
             _absorb(sums, groups[row], entries, row)
+
+
+@kernel
+def _write_scales(entries: Entries, scales: Array) -> None:
+    for column in range(len(scales)):
+        centre, deviation = 0.0, np.inf
+        for _ in range(_TRIMS):
+            weight, mean, squares, is_trimmed = 0.0, 0.0, 0.0, False
+            for row in range(len(entries.weights)):
+                value, own = entries.means[row, column], entries.weights[row]
+                if own > 0 and abs(value - centre) <= _FAR * deviation:
+                    step = (value - mean) * (own / (weight + own))
+                    squares += entries.squares[row, column] + weight * step * (value - mean)
+                    weight, mean = weight + own, mean + step
+            if squares <= 0 and deviation < np.inf:
+                break
+            centre, deviation = mean, math.sqrt(squares / max(weight, 1e-300))
+            for row in range(len(entries.weights)):
+                is_trimmed |= abs(entries.means[row, column] - centre) > _FAR * deviation
+            if not is_trimmed:
+                break
+        scales[column] = 1 / max(deviation, 1e-13 * abs(centre), 1e-30)

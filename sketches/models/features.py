@@ -1,5 +1,6 @@
 """A model's columns: which hold numbers and which categories, and their values as a matrix."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -8,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import types
 
-from motherlode.sketches import buffers, items, numbers
+from motherlode.sketches import buffers, hashing, items, numbers
 from motherlode.sketches.encoding import require
 from motherlode.sketches.errors import InputError
 from motherlode.sketches.kernel import Array, kernel
@@ -18,8 +19,11 @@ NUMERIC, CATEGORICAL, UNDECIDED = "numeric", "categorical", "undecided"
 LARGEST = 1e100  # beyond it squares would overflow, so larger values count as this
 MOST_COLUMNS = 2000
 _NO_VALUE = ["", "-", "?", "na", "n/a", "#n/a", "nan", "null", "none", "\\n"]
-# Commas too: "1,5" taken for a category would be a silent mistake.
-_LIKE_A_NUMBER = rf"{numbers.NUMBER}|^[-+]?(inf|infinity|[\d.]+(,[\d.]+)+)$"
+# With separators and signs too: "1 500" or "$5" taken for a category would be a silent mistake.
+_LIKE_A_NUMBER = (
+    rf"{numbers.NUMBER}|^[-+]?(inf|infinity|[$€£¥]?"
+    "([0-9]*[.]?[0-9]+|[0-9.]+(,[0-9.]+)+|[0-9]{1,3}([ \xa0\u202f'][0-9]{3})+([.,][0-9]+)?) ?[%€]?)$"
+)
 _BLOCK_CELLS = 60_000  # a block's matrix stays in the second-level cache
 
 Columns = str | Sequence[str] | None
@@ -36,6 +40,10 @@ def as_table(data: Any) -> Any:
 
 
 def as_text(column: pa.Array) -> pa.Array:
+    """Bytes need not be text, so they are known by their fingerprints."""
+    if items.kept_type(column.type) == pa.binary():
+        digits = pa.array(hashing.fingerprints([column])[:, 0]).cast(pa.string())
+        return pc.if_else(column.is_valid(), pc.binary_join_element_wise("#", digits, ""), None)
     return column if column.type == pa.string() else column.cast(pa.string())
 
 
@@ -61,7 +69,9 @@ def likely_kind(column: pa.Array) -> str:
 
 def parse_measures(column: pa.Array, name: str) -> numbers.Parsed:
     """A numeric column as floats. Times are seconds, and `NA`, `?` and their like are null."""
-    if types.is_timestamp(column.type) or types.is_duration(column.type):
+    if types.is_time(column.type):
+        column = column.cast(pa.time64("ns"))
+    if hasattr(column.type, "unit") and not types.is_date(column.type):
         per_second = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}[column.type.unit]
         ticks = column.view(pa.int64()).cast(pa.float64(), safe=False)
         return numbers.Parsed(pc.divide(ticks, per_second))
@@ -96,7 +106,8 @@ def parse_all(columns: dict[str, pa.Array], names: Sequence[str]) -> dict[str, n
 
 
 def not_a_number(name: str, value: object) -> str:
-    advice = "; write numbers like 1234.5" if "," in str(value) else ""
+    is_close = re.search(_LIKE_A_NUMBER, str(value).strip())
+    advice = "; write numbers like 1234.5, or name the column as categorical" if is_close else ""
     return f'the numeric column "{name}" holds {str(value)[:60]!r}{advice}'
 
 
@@ -139,7 +150,7 @@ class Features:
 
     def read(self, batch: pa.RecordBatch, rows: Array | None, learns: bool = True) -> "Values":
         """A batch's values, whose records have these numbers. A refusal changes nothing."""
-        if batch.schema.names[: len(self.names) or None] == self.names:
+        if self.names and batch.schema.names[: len(self.names)] == self.names:
             names, chosen = self.names, map(items.takeable, batch.columns)
         else:
             names = self.names_in(batch.schema)
@@ -199,10 +210,13 @@ def check_same_columns(ours: Sequence[str], theirs: Sequence[str]) -> None:
 def _first_value(column: pa.Array) -> tuple[int, str]:
     if not _holds_words(column):
         return 0, NUMERIC if column.null_count < len(column) else UNDECIDED
-    for sample in (column.slice(0, 16), column):
-        if (first := pc.index(_tidied(sample).is_valid(), True).as_py()) >= 0:
-            return first, likely_kind(column.slice(first, 1))
-    return 0, UNDECIDED
+    text, first = as_text(column), 0
+    if not len(text) or (text[0].as_py() or "").strip().lower() in _NO_VALUE:
+        first = pc.index(_tidied(text).is_valid(), True).as_py()
+    if first < 0:
+        return 0, UNDECIDED
+    is_number = re.search(_LIKE_A_NUMBER, text[first].as_py().strip().lower(), re.ASCII)
+    return first, NUMERIC if is_number else CATEGORICAL
 
 
 def _measures(column: pa.Array, name: str, rows: Array | None) -> Array:

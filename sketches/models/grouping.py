@@ -11,6 +11,7 @@ from motherlode.sketches.models.cf_tree import Entries
 
 _MOST_ROUNDS = 30
 _MOST_GUESSED = 200  # clusters, where no one says how many
+_STRAY = 0.02  # of the mean size of a cluster
 _LIKE_SCALES = 2.0
 
 
@@ -24,24 +25,28 @@ class Grouping(NamedTuple):
 
 
 def grouped(entries: Entries, clusters: int | None, is_scaled: bool) -> Grouping:
-    """Columns in different units need scaling, and columns in one unit are harmed by it. So where
-    their spreads differ both are tried, and the likelier clustering wins."""
-    whole = entries.whole()
-    varies = whole.squares[0] > 0
-    metrics = [varies.astype(float)]
-    if is_scaled and varies.any():
-        scales = np.where(varies, entries.scales(), 0)
-        if scales.max() > _LIKE_SCALES * scales[varies].min():
+    """Columns in different units need scaling, and columns in one unit are harmed by it. So their
+    own units are tried, and their spreads with and without far values, as far as those differ. The
+    likeliest clustering wins."""
+    (weight,), _, (squares,) = entries.whole()
+    varies = squares > 0
+    metrics, trimmed = [varies.astype(float)], varies * entries.scales()
+    plain = varies / np.sqrt(np.maximum(squares / weight, 1e-60))
+    for scales in (plain, trimmed) if is_scaled and varies.any() else ():
+        ratios = [scales[varies] / known[varies] for known in metrics]
+        if all(each.max() > _LIKE_SCALES * each.min() for each in ratios):
             metrics.append(scales)
-    tried = [_grouped(entries, clusters, scales) for scales in metrics]
-    return min(tried, key=lambda each: _cost(each.clusters, whole)) if tried[1:] else tried[0]
+    tried = [_grouped(entries, clusters, metric) for metric in metrics]
+    floor = 0.1 / max(len(each.clusters.weights) for each in tried) ** 2
+    return min(tried, key=lambda each: _cost(each.clusters, trimmed, floor))
 
 
-def _cost(clusters: Entries, whole: Entries) -> float:
-    """Nats to describe a point: its cluster, and its offset there. No column's unit matters."""
-    shares, varies = clusters.weights / whole.weights[0], whole.squares[0] > 0
-    left = clusters.squares.sum(axis=0)[varies] / whole.squares[0, varies]
-    return float(np.log(left.clip(1e-6)).sum() / 2 - (shares * np.log(shares)).sum())
+def _cost(clusters: Entries, scales: Array, floor: float) -> float:
+    """Nats to describe a point: its cluster, and its offset there. No column's unit matters, and
+    the floor keeps a column that is nearly constant from outweighing the others."""
+    total = clusters.weights.sum()
+    shares, left = clusters.weights / total, clusters.squares.sum(axis=0) / total * scales**2
+    return float(np.log(left.clip(floor, 1)).sum() / 2 - (shares * np.log(shares)).sum())
 
 
 def _grouped(entries: Entries, clusters: int | None, scales: Array) -> Grouping:
@@ -93,9 +98,19 @@ def _best_count(entries: Entries, merges: Array, scales: Array) -> int:
     most = min(math.isqrt(int(weights.sum())), _MOST_GUESSED, len(weights))
 
     def silhouette(count: int) -> float:
-        centres = entries.pooled(_cut(merges, count), count).means
-        near, next_ = _two_nearest(centres, entries.means, scales, wants_gaps=True)[1].T
-        return float(weights @ (1 - np.sqrt((near + own + 1e-300) / (next_ + own + 1e-300))))
+        """Stray points are no cluster here, or parting them from all the rest would look best."""
+        groups = _cut(merges, count)
+        found = entries.pooled(groups, count)
+        is_large = found.weights >= _STRAY * weights.sum() / count
+        if is_large.sum() < 2:
+            return -1.0
+        near, next_ = _two_nearest(found.means[is_large], entries.means, scales, wants_gaps=True)[
+            1
+        ].T
+        return float(
+            (weights * is_large[groups])
+            @ (1 - np.sqrt((near + own + 1e-300) / (next_ + own + 1e-300)))
+        )
 
     return max(range(2, most + 1), key=silhouette, default=1)
 

@@ -95,9 +95,14 @@ class SmartSifter(OrderedSummary):
     def _scored_held(self) -> pa.RecordBatch:
         """Each fold of the held records is scored by a model of the others, so none hides behind
         itself."""
-        count = len(self._held)
-        scores, reasons = np.zeros(count), np.zeros(count, np.int64)
-        blank = self._new_model() if count else None
+        if not (count := len(self._held)):
+            return self._held_rows
+        scores, reasons, blank = np.zeros(count), np.zeros(count, np.int64), self._new_model()
+        # Where hardly any record differs, those that do are odd, and are no measure of the spread.
+        differing = (np.abs(self._held[:, blank.numbers.places] - blank.numbers.centres) > 0).sum(
+            axis=0
+        )
+        blank.numbers.spreads[differing * 20 <= count] /= 20
         for fold in range(min(_FOLDS, count)):
             is_own = np.arange(count) % _FOLDS == fold
             model = self._run(deepcopy(blank), self._held[~is_own])[0]
@@ -219,6 +224,7 @@ class SmartSifter(OrderedSummary):
         width, usual = len(self.features.names), self._top.schema
         self._top, self._held_rows = state["top"], state["held_rows"]
         require(self._top.schema.types[:3] == usual.types[:3], "bad rows")
+        require(self._held_rows.schema.types[:3] == usual.types[:3], "bad rows")
         require(self._top.schema.names == self._held_rows.schema.names == usual.names, "bad rows")
         joined_rows([self._top, self._held_rows])
         if "held" not in state:

@@ -120,6 +120,8 @@ def test_bad_input_is_named(motherlode, saved, tmp_path, job):
         job, bad, *own, "--bad-records", tmp_path / "aside", "--json", "--save", model
     )
     assert kept.rows == motherlode(job, saved("good.csv", f"a,b,k\n{clean}"), *own, "--json").rows
+    carried = ["--keep", "a", "--assign"][: 2 + (job == "cluster")]
+    assert "bad.csv, line 2" in motherlode(job, bad, *own, *carried).refusal
     other = saved("other.csv", "c,k\n1,0\n")
     assert (
         'other.csv lacks the model\'s columns "a", "b"'
@@ -137,6 +139,10 @@ def test_bad_input_is_named(motherlode, saved, tmp_path, job):
         "write numbers like 1234.5"
         in motherlode(job, saved("2.csv", "a;k\n1,500;0\n"), *own).refusal
     )
+    for spelled in ("1 500", "$5", "12%"):
+        assert (
+            "write numbers" in motherlode(job, saved("3.csv", f"a;k\n{spelled};0\n"), *own).refusal
+        )
     assert motherlode(job, saved("header.csv", "a,b,k\n"), *own, "--json").rows == []
     assert motherlode(job, saved("empty.csv", ""), *own, "--json").rows == []
 
@@ -192,3 +198,12 @@ def test_clusters_come_by_window_fade_and_merge(csv, tmp_path):
     for path in (early, late):
         pipelines.cluster(path, save=path.with_suffix(".model"), **options)
     assert pc.sum(pipelines.merge(tmp_path / "*.model")["size"]).as_py() == 3000
+
+
+def test_columns_may_be_aligned_by_spaces_unless_two_spaces_leave_a_cell_out(saved):
+    for text, center in (
+        ("    x  y\n    1  20\n  301   4\n", [151, 12]),
+        ("x y z\n1  3\n3 5 5\n", [2, 5, 4]),
+    ):
+        rows = pipelines.cluster(saved("a.csv", text), delimiter="space", clusters=1)
+        assert rows["center"].to_pylist() == [center]

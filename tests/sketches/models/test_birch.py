@@ -43,9 +43,7 @@ def test_sizes_centres_and_radii_are_those_of_the_true_clusters(order, offset):
         assert row["radius"] == pytest.approx(own.var(axis=0).sum() ** 0.5, rel=1e-4)
 
 
-@pytest.mark.parametrize(
-    "layout", [GRID, [(0,), (15,), (40,)], [(0, 0), (10, 0), (20, 0), (30, 0)]]
-)
+@pytest.mark.parametrize("layout", [GRID, [(0,), (15,), (40,)], [(10 * x, 0) for x in range(20)]])
 def test_the_number_of_clusters_is_found(layout):
     points, truth = blobs(1, 5000, layout)
     assert rand_index(Birch().update(points).predict(points), truth) > 0.99
@@ -102,3 +100,11 @@ def test_text_and_other_columns_are_refused():
         birch.update({"x": ["", "tall"]})
     with pytest.raises(InputError, match="the columns differ: x and y"):
         Birch().update({"x": [1]}).merge(Birch().update({"y": [1]}))
+
+
+def test_a_few_wild_values_get_clusters_of_their_own_and_blur_no_other():
+    points, truth = blobs(6, 20_000, GRID)
+    points[[50, 9000], 0] = 1e9, -1e6
+    is_usual = np.abs(points[:, 0]) < 1000
+    for birch in (Birch(14), Birch()):
+        assert rand_index(birch.update(points).predict(points[is_usual]), truth[is_usual]) == 1

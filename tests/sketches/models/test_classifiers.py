@@ -121,6 +121,9 @@ def test_huge_tiny_and_infinite_values_and_countless_categories_are_ordinary():
     odd = np.resize([1e308, -1e308, np.inf, 5e-324, 0, np.nan, 1], 6000)
     table = table.append_column("odd", pa.array(odd))
     table = table.append_column("id", pa.array([f"n{n}" for n in range(6000)]))
+    table = table.append_column("bytes", pa.array([b"\xff", None, b"1"] * 2000))
+    for kind in (pa.time32("s"), pa.date32(), pa.timestamp("ms"), pa.duration("s")):
+        table = table.append_column(str(kind), pa.array([1, 2, None] * 2000, kind))
     rows = HoeffdingTree().advance(table)
     assert accuracy(rows.slice(3000)) > 0.88
     assert pc.all(pc.is_finite(rows["probability"].slice(1))).as_py()

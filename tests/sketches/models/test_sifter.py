@@ -129,3 +129,9 @@ def test_applying_a_model_teaches_it_nothing():
     assert scores == scores[:2] * 50
     assert scores[1] > scores[0] + 8
     assert sifter.to_bytes() == before
+
+
+@pytest.mark.parametrize("rows", [40, 3000])
+def test_the_only_value_that_differs_stands_out_though_it_comes_early(rows):
+    table = {"x": np.random.default_rng(0).normal(size=rows), "errors": np.arange(rows) == 7}
+    assert top(table | {"errors": table["errors"] * 1e6}, 1) == {7: "errors"}
