@@ -47,6 +47,7 @@ def inputs(tmp_path_factory):
         (folder / saved).parent.mkdir(exist_ok=True)
         pipelines.frequent(folder / "conn.log", item="proto", window="1h", save=folder / saved)
     pipelines.classify(folder / "elec.csv.gz", label="class", save=folder / "elec.model")
+    pipelines.traffic(folder / "conn.log", output=folder / "features.parquet")
     return folder
 
 
