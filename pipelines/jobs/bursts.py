@@ -8,7 +8,13 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from motherlode.pipelines.job import Answer, counted, job
 from motherlode.pipelines.jobs.ordered import scan_input
-from motherlode.pipelines.jobs.signals import amount, each_of, needed_time, read_as_numbers
+from motherlode.pipelines.jobs.signals import (
+    amount,
+    coarse_step,
+    each_of,
+    needed_time,
+    read_as_numbers,
+)
 from motherlode.pipelines.jobs.stream import omission_notes
 from motherlode.pipelines.options import count, option
 from motherlode.pipelines.stream_options import EventOptions, length
@@ -41,7 +47,7 @@ class BurstOptions(EventOptions):
     )
     step: str | None = option(
         None,
-        "sum over this time for each point (default: each record; for counts 1s)",
+        "sum over this time for each point (default: each record; for counts 1s, or as coarse as the times)",
         "TIME",
         length,
     )
@@ -74,16 +80,24 @@ def bursts(options: BurstOptions, run: Run) -> Answer:
       motherlode bursts tweets.csv --value value --time timestamp --sizes 5m,1h,6h
     """
     from motherlode.sketches import Bursts
-    from motherlode.sketches.signals.bursts import needs_time
+    from motherlode.sketches.signals.bursts import USUAL_SIZES, needs_time
 
     if options.threshold and (options.train or options.sigmas != BurstOptions.sigmas):
         raise InputError("with --threshold nothing is learnt, so give neither --sigmas nor --train")
     source, time = run.open([*options.by, *filter(None, [options.value])]), options.time
     if needs_time(options.value, options.sizes, options.step):
         time = needed_time(run, source)
-    named = ("step", "threshold", "sigmas", "train", "alarms", "timezone")
+    sizes, step = options.sizes, options.step
+    is_unsized = not (options.value or needs_time("any value", sizes, step))  # by no length of time
+    if is_unsized and (step := coarse_step(run, source, time)):
+        sizes = sizes or USUAL_SIZES
+    named = ("threshold", "sigmas", "train", "alarms", "timezone")
     blank = Bursts(
-        options.value, options.sizes, time=time, **{name: getattr(options, name) for name in named}
+        options.value,
+        sizes,
+        time=time,
+        step=step,
+        **{name: getattr(options, name) for name in named},
     )
     read_as_numbers(source, filter(None, [options.value]))
     if not options.value and "value" in source.first.columns:

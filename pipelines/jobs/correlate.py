@@ -2,12 +2,19 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from motherlode.pipelines.job import Answer, counted, job
 from motherlode.pipelines.jobs.ordered import scan_input
-from motherlode.pipelines.jobs.signals import each_of, needed_time, read_as_numbers
+from motherlode.pipelines.jobs.signals import (
+    coarse_step,
+    each_of,
+    evident_time,
+    needed_time,
+    read_as_numbers,
+)
 from motherlode.pipelines.jobs.stream import omission_notes
 from motherlode.pipelines.options import Names, column_names, option, share
 from motherlode.pipelines.stream_options import EventOptions, length
@@ -85,6 +92,10 @@ def correlate(options: CorrelateOptions, run: Run) -> Answer:
     lengths = {name: getattr(options, name) for name in ("window", "slide", "max_lag", "step")}
     if not is_wide or needs_time(**lengths):
         time = needed_time(run, source)
+    elif not time and (options.max_lag or options.window):  # a file may run from newest to oldest
+        time = evident_time(run, source)
+    if not (is_wide or options.value or options.step):
+        lengths["step"] = coarse_step(run, source, time)
     columns = (options.columns or _numeric_columns(run, source, time)) if is_wide else ()
     named = ("value", "min_correlation", "negative", "timezone", "seed")
     blank = Correlations(
@@ -107,7 +118,7 @@ def correlate(options: CorrelateOptions, run: Run) -> Answer:
 
 
 def _numeric_columns(run: Run, source: Source, time: str | None) -> list[str]:
-    """Those whose first values are mostly numbers, but for times and running numbers."""
+    """Those whose first values are mostly numbers, but for times and identifiers."""
     from motherlode.pipelines.readers.layout import loosely
     from motherlode.pipelines.readers.time_column import likely_times
     from motherlode.sketches.models.features import CATEGORICAL, likely_kind
@@ -116,19 +127,38 @@ def _numeric_columns(run: Run, source: Source, time: str | None) -> list[str]:
         return run.stored.columns
     if not source.first.columns:
         return ["left", "right"]
-    others = {*map(loosely, [*likely_times(source.first), time or ""]), "id", "row", "index"}
+    others = {*map(loosely, [*likely_times(source.first), time or ""])}
     names = [name for name in source.plain_columns() if loosely(name) not in others]
     sample = source.first.sample(names) if names else {}
     words = [name for name in names if likely_kind(sample[name]) == CATEGORICAL]
-    numeric = [name for name in names if name not in set(words)] if words else names
+    identifiers = [name for name in names if _is_identifier(name, sample[name])]
+    unfit = {*words, *identifiers}
+    numeric = [name for name in names if name not in unfit]
     if len(numeric) < 2:
+        besides = f" besides the identifiers {', '.join(identifiers[:30])}" * bool(identifiers)
         raise InputError(
-            f"{source.first.file.name} has {counted(len(numeric), 'numeric column')}; if a record is "
-            "one stream's value, name the stream with --by and the number with --value"
+            f"{source.first.file.name} has {counted(len(numeric), 'numeric column')}{besides}; if a record "
+            "is one stream's value, name the stream with --by and the number with --value"
         )
     if words:
         run.note(f"left out, since they hold no numbers: {', '.join(words[:30])}")
+    if identifiers:
+        run.note(f"left out as identifiers, unless among --columns: {', '.join(identifiers[:30])}")
     return numeric
+
+
+def _is_identifier(name: str, values: pa.Array) -> bool:
+    """By its name. NO is a gas too, so a mere number must differ in every record, and be whole."""
+    from motherlode.sketches.numbers import parse_numbers
+
+    words = re.split(r"[\W_]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower().strip())
+    if words[-1] in ("id", "uid") or words in (["row"], ["index"], ["unnamed", "0"]):
+        return True
+    if words[-1] not in ("no", "nr", "num", "number", "key"):
+        return False
+    return (
+        len(values.unique()) == len(values) and parse_numbers(values, name).numbers.type == "int64"
+    )
 
 
 def answer_of(summary: Any) -> Answer:

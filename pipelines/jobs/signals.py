@@ -39,6 +39,34 @@ def needed_time(run: Run, source: Source) -> str:
     )
 
 
+def evident_time(run: Run, source: Source) -> str | None:
+    """The one column that holds times by its type or name. A live run goes by arrival instead."""
+    from motherlode.pipelines.readers.time_column import likely_times
+
+    if run.stored:
+        return getattr(run.stored, "blank", run.stored).time
+    likely = [] if run.is_live else likely_times(source.first)
+    return likely[0] if len(likely) == 1 else None
+
+
+def coarse_step(run: Run, source: Source, time: str | None) -> str | None:
+    """The day, hour or minutes to which the first times are rounded. In finer steps, all the
+    records of a day would seem to come at once."""
+    from motherlode.pipelines.event_time import time_column
+    from motherlode.sketches.windows.grid import Grid
+
+    column = time_column(run, source, time) if source.first.columns and not run.stored else None
+    if not column:
+        return None
+    written = source.first.sample([source.first.spelling(column.name)])[0]
+    times = column.parse(written).numbers.drop_null().unique().cast("int64").to_numpy()
+    for step, witnesses in ("1d", 1), ("1h", 2), ("15m", 8), ("5m", 8), ("1m", 3):
+        grid = Grid(step, None, column.zone)
+        if len(times) >= witnesses and (grid.starts(grid.panes(times)) == times).all():
+            return step
+    return None
+
+
 def read_as_numbers(source: Source, names: Iterable[str]) -> None:
     """So that text among them is a bad record, named by its line."""
     source.hints = dataclasses.replace(source.hints, measures=tuple(names))

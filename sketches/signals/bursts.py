@@ -23,6 +23,7 @@ from motherlode.sketches.windows.grid import span
 from motherlode.sketches.windows.spans import MICROSECONDS, RECORDS, Length, Span
 
 MOST_SIZES, LARGEST_SIZE, LONGEST_PREFIX = 10_000, 1 << 20, 1 << 24
+USUAL_SIZES = (1, 2, 4, 8, 16, 32, 64)
 STRONGEST = 100  # bursts that a summary remembers
 _RANGE = re.compile(r" *([1-9]\d{0,17}) *(?:(?:-|\.\.) *(\d{1,18}) *)?")
 _NO_ROWS: dict[Any, pa.RecordBatch] = {}  # by what decides their types; most keys give none
@@ -295,7 +296,9 @@ def needs_time(value: str | None, sizes: Any, step: Length | None) -> bool:
 
 
 def _sizes_and_step(value: str | None, sizes: Any, step: Length | None) -> tuple[list[Span], Any]:
-    spans = _spans(sizes if sizes is not None else [2**n for n in range(7 if value else 11)])
+    spans = _spans(
+        sizes if sizes is not None else USUAL_SIZES + (128, 256, 512, 1024) * (not value)
+    )
     return spans, step or _common_step(spans) or (None if value else "1s")
 
 

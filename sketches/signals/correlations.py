@@ -40,7 +40,8 @@ class Correlations(OrderedSummary):
     [{'left': 'a', 'right': 'b', 'lag': 1, 'correlation': 1.0}]
 
     Args:
-        columns: a stream each; a record is a step, unless there is a step of time.
+        columns: a stream each; a record is a step, unless there is a step of time. A pair of
+            columns is compared on the records that have both.
         stream: instead, the columns that name each record's stream. This needs `time`.
         value: with `stream`, the numeric column. Without one, records are counted.
         window: a number of steps, or a time. By default the whole input.
@@ -107,7 +108,12 @@ class Correlations(OrderedSummary):
 
     @property
     def omissions(self) -> Counter[str]:
-        return +Counter({series.NO_VALUE: self.missing, series.LATE: self.late})
+        missing = (
+            "missing values, in place of which the one before counts"
+            if self._is_stepped
+            else series.NO_VALUE
+        )
+        return +Counter({missing: self.missing, series.LATE: self.late})
 
     @property
     def interval(self) -> Span | None:
@@ -314,7 +320,9 @@ class Correlations(OrderedSummary):
     def _query(self, window: int, max_lag: int) -> Query:
         least = min(window // 2, 8) if self.counts_events else (window + 1) // 2
         bar, negative = float(self.parameters["min_correlation"]), bool(self.parameters["negative"])
-        return Query(window, max_lag, bar, negative, max(least, 3), self.counts_events)
+        return Query(
+            window, max_lag, bar, negative, max(least, 3), self.counts_events, not self._is_stepped
+        )
 
     def _pairs(self, ends: Array, query: Query) -> Iterator[pa.RecordBatch]:
         if len(self._ranks) != len(self._keys) and self.stream:

@@ -210,10 +210,13 @@ def _gather(
     """Learn from windows that lie end to end, which costs little for the long ones."""
     for place in range(len(sizes)):
         size, cap, centre = sizes[place], known.caps[place], known.centres[place]
+        floor = known.usual[place] - (cap - known.usual[place] if cap < np.inf else 0.0)
         count, total, squares = known.counts[place], known.sums[place], known.squares[place]
         ends = sums[(start // size + 1) * size - base - size : stop - base + 1]
         for at in range(size, len(ends), size):
-            distance = min(ends[np.uint64(at)] - ends[np.uint64(at - size)], cap) - centre
+            distance = (
+                max(min(ends[np.uint64(at)] - ends[np.uint64(at - size)], cap), floor) - centre
+            )
             count, total = count + weight, total + weight * distance
             squares += weight * distance * distance
         known.counts[place], known.sums[place], known.squares[place] = count, total, squares

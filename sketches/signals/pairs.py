@@ -206,12 +206,16 @@ def _search_few(
 
 @inline
 def _has_many(cells: Array, end: int, query: Query) -> bool:
-    count = 0
+    """Whether to sketch. A sketch says nothing of a pair with gaps to skip."""
+    count, first = 0, max(end - query.window - query.max_lag, 0)
     for stream in range(len(cells) if len(cells) > FEW_STREAMS else 0):
-        count += values_in(cells[stream, end - query.window : end]) >= query.least_values
-        if count > FEW_STREAMS:
-            return True
-    return False
+        values = values_in(cells[stream, first:end])
+        if query.skips_gaps and query.least_values <= values < end - first:
+            return False
+        count += values >= query.least_values
+        if count > FEW_STREAMS and not query.skips_gaps:
+            break
+    return count > FEW_STREAMS
 
 
 @kernel
@@ -313,7 +317,9 @@ def _verify(
     """Writes the pair in any case and then counts it or not, which spares a wrong guess at a branch."""
     ours, theirs = left.streams[one], right.streams[other]
     correlation = product(left.units[one], right.units[other])
-    if abs(abs(correlation) - query.bar) < _DOUBT:
+    if abs(abs(correlation) - query.bar) < _DOUBT or (
+        query.skips_gaps and (left.has_gaps[one] | right.has_gaps[other])
+    ):
         correlation = exactly(
             cells[ours, : end - lag], cells[theirs, :end], query, left.filled[0], left.filled[1]
         )

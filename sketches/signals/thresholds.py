@@ -15,7 +15,7 @@ class Thresholds(NamedTuple):
 
     bars: Array  # a window whose total reaches this is an alarm
     usual: Array
-    caps: Array  # a larger total is learnt from as this, so that a burst hides no later ones
+    caps: Array  # a larger total is learnt from as this, and a smaller one as no further below
     centres: Array  # totals are gathered as their distances from these
     counts: Array
     sums: Array
@@ -27,7 +27,8 @@ def given(bars: Array) -> Thresholds:
 
 
 def from_prefix(values: Array, sizes: Array, sigmas: float, counts_events: bool) -> Thresholds:
-    """Windows far above the prefix's ninth decile are bursts themselves, and are left out."""
+    """Windows far above the prefix's ninth decile are bursts themselves, and are left out. So are
+    those as far below, such as with -999 for a failed reading, which would hide every burst."""
     offset = float(np.median(values)) if len(values) else 0.0
     sums = np.cumsum(np.append(0.0, values - offset))
     means, deviations = np.zeros(len(sizes)), np.full(len(sizes), np.inf)
@@ -36,9 +37,8 @@ def from_prefix(values: Array, sizes: Array, sigmas: float, counts_events: bool)
     ):
         totals = np.sort(sums[size:] - sums[:-size])
         median, decile = totals[len(totals) // 2], totals[len(totals) * 9 // 10]
-        if decile > median:
-            spread = (decile - median) / _DEVIATIONS_TO_NINTH_DECILE
-            totals = totals[totals <= median + max(sigmas, 8) * spread]
+        far = max(sigmas, 8) * (decile - median) / _DEVIATIONS_TO_NINTH_DECILE
+        totals = totals[(totals >= median - far) & (totals <= median + (far or np.inf))]
         means[place], deviations[place] = totals.mean() + offset * size, totals.std()
     fresh = given(means)._replace(centres=means)
     return _set(fresh, means, deviations, sizes, sigmas, counts_events)

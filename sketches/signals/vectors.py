@@ -23,6 +23,7 @@ class Query(NamedTuple):
     negative: bool  # whether a correlation of -bar or less counts too
     least_values: int  # that a stream must have in a window
     counts_events: bool  # a step without a value is then 0, not the value before
+    skips_gaps: bool  # or it is left out of each of that stream's pairs
 
 
 class Vectors(NamedTuple):
@@ -30,22 +31,35 @@ class Vectors(NamedTuple):
 
     streams: Array
     units: Array
+    has_gaps: Array  # that are to be skipped, so that the unit vector will not do
     filled: Array  # scratch for two streams' values
 
     @classmethod
     def of(cls, streams: int, window: int) -> "Vectors":
         units = buffers.scratch(streams * window, np.float32).reshape(streams, window)
-        return cls(np.empty(streams, np.int32), units, np.empty((2, window)))
+        return cls(
+            np.empty(streams, np.int32), units, np.empty(streams, np.bool_), np.empty((2, window))
+        )
 
 
 @inline
 def exactly(ours: Array, theirs: Array, query: Query, one: Array, other: Array) -> float:
-    _fill(ours[-query.window :], query, one)
-    _fill(theirs[-query.window :], query, other)
+    ours, theirs = ours[-query.window :], theirs[-query.window :]
+    if query.skips_gaps:
+        count = 0
+        for at in range(query.window):
+            one[count], other[count] = ours[at], theirs[at]
+            count += not np.isnan(ours[at] + theirs[at])
+        if count < max(query.least_values // 2, 3):
+            return 0.0
+        one, other = one[:count], other[:count]
+    else:
+        _fill(ours, query, one)
+        _fill(theirs, query, other)
     (mean, spread), (its_mean, its_spread), total = _moments(one), _moments(other), 0.0
-    for at in range(query.window):
+    for at in range(len(one)):
         total += (one[at] - mean) * (other[at] - its_mean)
-    return total / spread / its_spread
+    return total / spread / its_spread if spread and its_spread else 0.0
 
 
 @kernel
@@ -55,6 +69,7 @@ def normalize(cells: Array, end: int, query: Query, vectors: Vectors) -> int:
     for stream in range(len(cells)):
         values = cells[stream, end - query.window : end]
         mean, spread = _moments(values)
+        vectors.has_gaps[count] = query.skips_gaps and np.isnan(mean)
         if np.isnan(mean):
             if values_in(values) < query.least_values:
                 continue

@@ -136,3 +136,20 @@ def test_text_in_one_of_many_short_columns_costs_only_its_record(motherlode, sav
     assert 'line 4: the numeric column "b" holds' in motherlode("correlate", path).refusal
     done = motherlode("correlate", path, "--bad-records", tmp_path / "bad.jsonl", "--json")
     assert done.rows == [{"left": "a", "right": "b", "lag": 0, "correlation": 1}]
+
+
+def test_a_file_saved_newest_first_gives_the_right_lead_and_no_identifiers(motherlode, saved):
+    values = np.random.default_rng(0).normal(size=30)
+    lines = [f"2024-04-{n:02},{n},{500 + n},{values[n]},{values[n - 2]}" for n in range(29, 1, -1)]
+    path = saved("wide.csv", "\n".join(["date,orderId,invoice_no,first,NO", *lines]))
+    done = motherlode("correlate", path, "--max-lag=3", "--json")
+    assert done.rows == [{"left": "first", "right": "NO", "lag": 2, "correlation": 1}]
+    assert "identifiers, unless among --columns: orderId, invoice_no" in done.err
+
+
+@pytest.mark.parametrize(("unit", "step"), [("D", "1d"), ("h", "1h"), ("m", "1m"), ("s", "1s")])
+def test_events_are_counted_in_steps_no_finer_than_their_times(motherlode, saved, unit, step):
+    counts = np.random.default_rng(0).poisson(12, 400) + 90 * (np.arange(400) == 300)
+    times = (np.datetime64("2024-01-01", unit) + np.arange(400)).repeat(counts).astype("M8[s]")
+    done = motherlode("bursts", saved("a.csv", "\n".join(["time", *map(str, times)])), "--json")
+    assert [row["total"] for row in done.rows] == [counts[300]] and f"steps of {step}" in done.err

@@ -98,6 +98,14 @@ def test_a_constant_series_has_no_burst_until_it_rises(level):
     assert run(Bursts("v"), {"v": values})["peak_start"].to_pylist() == [4500]
 
 
+@pytest.mark.parametrize("noise", [0, 1])
+@pytest.mark.parametrize("low", [100, 1500])
+def test_a_wild_low_value_hides_no_burst(low, noise):
+    values = np.random.default_rng(0).normal(20, noise, 3000)
+    values[low], values[2500] = -999, 50
+    assert run(Bursts("v"), {"v": values})["peak_start"].to_pylist() == [2500]
+
+
 def test_a_series_shorter_than_the_prefix_is_searched_at_its_end():
     values = np.random.default_rng(0).poisson(5, 200) + 60 * (np.arange(200) == 120)
     summary = Bursts("v", [1, 500], train=2000).update({"v": values})

@@ -130,6 +130,18 @@ def test_streams_with_their_own_times_gaps_and_repeats_are_set_side_by_side(monk
     assert run(blank, table, 40) == rows
 
 
+@pytest.mark.parametrize("streams", [4, 300])
+def test_columns_with_blanks_are_compared_on_the_records_that_have_both(streams):
+    random = np.random.default_rng(0)
+    values = random.normal(size=(streams, 201))
+    values[1, 1:] = values[0, :-1] + 0.2 * values[1, 1:]
+    values[:2][random.random((2, 201)) < 0.15] = np.nan
+    summary = Correlations(wide(values).column_names, max_lag=1).update(wide(values))
+    both = np.array([values[0, :-1], values[1, 1:]])
+    true = np.corrcoef(both[:, ~np.isnan(both).any(axis=0)])[0, 1]
+    assert by_window(summary.result())[None] == pytest.approx({("s000", "s001", 1): true}, abs=2e-6)
+
+
 def test_weeks_start_on_monday():
     table = wide(walks(0, 1, 600).repeat(2, 0)).append_column(
         "t", pa.array(START + 3600 * np.arange(600))
