@@ -76,7 +76,7 @@ def _read(
     body = [row for row in filled if row.start >= header.start]
     named = len(wanted & set(map(loosely, header.cells)))
     agreeing = sum(len(row.cells) == len(header.cells) for row in body) / len(body)
-    fit = named, len(header.cells) > 1, agreeing, -header.start if named else 0, len(header.cells)
+    fit = named, len(header.cells) > 1, agreeing, -header.start, len(header.cells)
     spaced = text[header.start : header.end].count(f"{delimiter} ") == len(header.cells) - 1 > 0
     names = [cell.strip() for cell in header.cells]
     skips_spaces = is_aligned if delimiter == " " else spaced

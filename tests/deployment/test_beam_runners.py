@@ -3,6 +3,7 @@ import re
 import runpy
 import sys
 import zipfile
+from importlib.metadata import version
 
 import pyarrow.parquet as pq
 import pytest
@@ -50,7 +51,7 @@ def test_every_jobs_graph_is_built_for_dataflow(
     assert done.status == 0, done.err
     if job_of(config) not in ON_THE_DRIVER:
         assert "submitted nothing" in done.err and "workers cannot see" in done.err
-        assert b"motherlode-0.1.0-py3-none-any.whl" in staged(beam_results[-1].job.proto_pipeline)
+        assert b"-py3-none-any.whl" in staged(beam_results[-1].job.proto_pipeline)
         assert sorted(checkout.rglob("*")) == before
 
 
@@ -76,7 +77,7 @@ def test_the_staged_wheel_holds_the_running_code_and_its_versions(tmp_path):
 
     with zipfile.ZipFile(write_wheel(tmp_path)) as wheel:
         assert wheel.read("motherlode/pipelines/run.py") == (ROOT / "pipelines/run.py").read_bytes()
-        about = wheel.read("motherlode-0.1.0.dist-info/METADATA").decode()
+        about = wheel.read(f"motherlode-{version('motherlode')}.dist-info/METADATA").decode()
     assert f"numba=={numba.__version__}\n" in about and "pyspark" not in about
     assert with_package(own := ["--sdk_container_image", "mine"], tmp_path) == own
 

@@ -173,3 +173,9 @@ def test_the_bad_records_of_both_sides_are_kept(motherlode, saved, tmp_path):
 def test_a_wrong_call_says_why(call, reason):
     with pytest.raises(InputError, match=reason):
         call()
+
+
+def test_commas_in_every_row_do_not_outvote_a_headers_own_separator(motherlode, saved):
+    path = saved("a.tsv", "id\ttext\n1\ta,b,c\n2\td,e,f\n")
+    rows = motherlode("profile", path, "--statistic=rows", "--json").rows
+    assert [(row["item"], row["estimate"]) for row in rows] == [("id", 2), ("text", 2)]
