@@ -56,7 +56,7 @@ def soak(windows: int = 10_000, records: int = 100_000) -> None:
     ]
     blocks = [np.frombuffer(text, np.uint8).copy() for text in texts]
     digits = [
-        np.append(0, np.flatnonzero(block == 10)[:-1] + 1)[:, None] + np.arange(4, 9)
+        np.append(0, np.flatnonzero(block == 10)[:-1] + 1)[:, None] + np.arange(3, 9)
         for block in blocks
     ]
     with tempfile.TemporaryDirectory() as folder:
@@ -67,7 +67,7 @@ def soak(windows: int = 10_000, records: int = 100_000) -> None:
         started, sizes = time.perf_counter(), []
         for window in range(windows):
             block = blocks[window % 7]
-            block[digits[window % 7]] = np.frombuffer(b"%d" % (START + 60 * window), np.uint8)[4:9]
+            block[digits[window % 7]] = np.frombuffer(b"%d" % (START + 60 * window), np.uint8)[3:9]
             run.send(block.data)
             sizes.append(_resident(run.process.pid))
         seconds = time.perf_counter() - started
