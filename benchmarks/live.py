@@ -73,9 +73,9 @@ def soak(windows: int = 10_000, records: int = 100_000) -> None:
         seconds = time.perf_counter() - started
         _report_idle("a pipe, after the soak", run)
         run.end(None)
-        rows = pyarrow.dataset.dataset(f"{folder}/out").to_table(["window_start"])
+        rows, said = pyarrow.dataset.dataset(f"{folder}/out").to_table(["window_start"]), run.err
     check(
-        len(rows[0].unique()) == windows and f"{windows * records:,} records" in run.err,
+        len(rows[0].unique()) == windows and f"{windows * records:,} records" in said,
         "all was counted",
     )
     peaks = ", ".join(f"{max(part) / 1e6:.0f}" for part in np.array_split(sizes, 10))
