@@ -131,7 +131,8 @@ def _named_columns(source: Source) -> list[str]:
     from motherlode.pipelines.readers.delimited import Csv
     from motherlode.sketches.models.features import NUMERIC, likely_kind
 
-    names = source.plain_columns()
+    # A folder's value is that of a whole file, so it says where a record is, not what it is like.
+    names = [name for name in source.plain_columns() if name not in source.listed_folders]
     are_places = any(names[:2] == [str(first), str(first + 1)] for first in (0, 1))
     is_header = isinstance(source.first, Csv) and not source.hints.names and not are_places
     if is_header and likely_kind(pa.array(" ".join(names).split(), pa.string())) == NUMERIC:

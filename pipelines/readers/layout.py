@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -78,12 +79,43 @@ class Layout(ABC):
 
     @abstractmethod
     def blocks(self, part: range | None, columns: Sequence[str]) -> Iterator[Block]:
-        """The named columns, as this file spells them."""
+        """The named columns, as this file spells them. It must have each."""
+
+    def records(self, part: range | None, columns: Sequence[str]) -> Iterator[Block]:
+        """Like `blocks`, but a column may be a folder's, or be named twice."""
+        stored = self._stored(columns)
+        for block in self.blocks(part, stored):
+            yield block._replace(decode=partial(self._decode_with_folders, block, stored, columns))
 
     def sample(self, columns: Sequence[str]) -> pa.RecordBatch:
         """Some of the first records. Even a pipe can still be read from its start."""
+        stored = self._stored(columns)
+        return self._with_folders(self._sample(stored), stored, columns)
+
+    def _sample(self, columns: Sequence[str]) -> pa.RecordBatch:
         first = next(self.blocks(None, columns), None)
         return first.decode().batch[:1000] if first else self._no_sample(columns)
+
+    def _stored(self, columns: Sequence[str]) -> list[str]:
+        """One column is read in any case, for the number of rows."""
+        folders = set(map(loosely, self.folder_columns))
+        own = [name for name in dict.fromkeys(columns) if loosely(name) not in folders]
+        return own or self.columns[:1]
+
+    def _decode_with_folders(
+        self, block: Block, stored: list[str], columns: Sequence[str]
+    ) -> Decoded:
+        decoded = block.decode()
+        return decoded._replace(batch=self._with_folders(decoded.batch, stored, columns))
+
+    def _with_folders(
+        self, batch: pa.RecordBatch, stored: list[str], columns: Sequence[str]
+    ) -> pa.RecordBatch:
+        found = dict(zip(stored, batch.columns, strict=True))
+        for name in (name for name in columns if name not in found):
+            value = self.folder_columns[self.folder_column(name) or name]
+            found[name] = pa.repeat(pa.scalar(value, pa.string()), len(batch))
+        return pa.record_batch([found[name] for name in columns], list(columns))
 
     def _no_sample(self, columns: Sequence[str]) -> pa.RecordBatch:
         return pa.record_batch([pa.nulls(0)] * len(columns), list(columns))

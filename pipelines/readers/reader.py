@@ -67,19 +67,8 @@ class Reader:
         layout = split.layout or open_layout(split.file, self.hints)
         if not layout.columns:
             return
-        spelled = self.check(layout)
-        shared = {
-            name: layout.folder_columns[own]
-            for name in spelled
-            if (own := layout.folder_column(name))
-        }
-        # One column is read in any case, for the number of rows.
-        distinct = [name for name in dict.fromkeys(spelled) if name not in shared]
-        distinct = distinct or layout.columns[:1]
-        places = {name: place for place, name in enumerate([*distinct, *shared])}
-        positions = [places[name] for name in spelled]
-        for number, block in enumerate(layout.blocks(split.part, distinct)):
-            decode = _arranged(block.decode, list(shared.values()), positions, self.schema)
+        for number, block in enumerate(layout.records(split.part, self.check(layout))):
+            decode = partial(_renamed, block.decode, self.schema.names)
             yield Piece((split.number, number), split.file, block._replace(decode=decode))
 
     def batches(self, piece: Piece) -> Iterator[pa.RecordBatch]:
@@ -187,19 +176,9 @@ def _explained(decoded: Decoded) -> tuple[Array, Iterator[BadRecord]]:
     )
 
 
-def _arranged(
-    decode: Callable[[], Decoded], shared: list[str | None], positions: list[int], schema: pa.Schema
-) -> Callable[[], Decoded]:
-    """The job's columns, from those of the file and the values that all its rows share."""
-
-    def decode_and_arrange() -> Decoded:
-        decoded = decode()
-        batch = decoded.batch
-        for value in shared:
-            batch = batch.append_column("", pa.repeat(pa.scalar(value, pa.string()), len(batch)))
-        return decoded._replace(batch=batch.select(positions).rename_columns(schema.names))
-
-    return decode_and_arrange
+def _renamed(decode: Callable[[], Decoded], names: list[str]) -> Decoded:
+    decoded = decode()
+    return decoded._replace(batch=decoded.batch.rename_columns(names))
 
 
 def _fault(

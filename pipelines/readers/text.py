@@ -61,7 +61,7 @@ class TextLayout(Layout):
         first = Place("line", 1, part.start if part else 0)
         return (self.block(cut, columns) for cut in self.cut(self.stream.chunks(part), first))
 
-    def sample(self, columns: Sequence[str]) -> pa.RecordBatch:
+    def _sample(self, columns: Sequence[str]) -> pa.RecordBatch:
         head = self.stream.head()
         ending = Ending.CLOSED if len(head) < 1 << 16 else Ending.OPEN
         first = next(self.cut([(head, 0)], ending=ending), None)
@@ -134,6 +134,8 @@ class TextLayout(Layout):
         block, start, end, lines, first, _ = cut
         if first == FIRST_LINE and block[:3].tobytes() == codecs.BOM_UTF8:
             start = max(start, len(codecs.BOM_UTF8))
+        if lacking := self.folder_columns.keys() & columns:
+            raise KeyError(lacking)  # a scanner would leave its cells unset
         found = spans.new_spans(len(columns), lines + 1)
         count = self._scan(block, start, end, columns, found)
         records, codes = found.records[:count], found.faults[:count]

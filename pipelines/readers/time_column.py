@@ -67,10 +67,10 @@ def _blocks(source: Source, name: str) -> Iterator[tuple[Layout, Block]]:
     first = source.first
     if not first.columns or items.kept_type(source.schema([name])[0].type) != pa.string():
         return
-    if isinstance(first, TextLayout):
+    if isinstance(first, TextLayout) and not first.folder_column(name):
         for cut in first.cut([(first.stream.head(), 0)], ending=Ending.OPEN):
             yield first, first.block(cut, [first.spelling(name)])
     for file in filter(lambda file: file.size, source.files):
         layout = first if file is first.file else open_layout(file, source.hints)
-        for block in layout.blocks(None, [layout.spelling(name)]) if layout.columns else ():
+        for block in layout.records(None, [layout.spelling(name)]) if layout.columns else ():
             yield layout, block

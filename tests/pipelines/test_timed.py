@@ -177,3 +177,22 @@ def test_saved_windows_roll_up_into_months_and_into_one(tmp_path):
 )
 def test_options_that_make_no_sense_are_refused(files, motherlode, options, cause):
     assert cause in motherlode("frequent", files, "--item=item", *options.split()).refusal
+
+
+@pytest.mark.parametrize("write", [pyarrow.csv.write_csv, pq.write_table])
+def test_a_folders_column_may_be_the_time_or_the_label_and_is_not_learnt_from(tmp_path, write):
+    suffix = "parquet" if write is pq.write_table else "csv"
+    for day in (1, 2):
+        (folder := tmp_path / f"date=2024-04-0{day}").mkdir()
+        write(
+            pa.table({"x": [day + n % 3 / 9 for n in range(150)], "y": [0.5, 1.5] * 75}),
+            folder / f"a.{suffix}",
+        )
+    rows = pipelines.frequent(tmp_path, item="y", time="date", window="1d").to_pylist()
+    assert [(row["window_start"].day, row["estimate"]) for row in rows] == [(1, 75)] * 2 + [
+        (2, 75)
+    ] * 2
+    assert pipelines.classify(tmp_path, label="date")["prediction"][-1].as_py() == "2024-04-02"
+    assert "date" not in str(pipelines.outliers(tmp_path, top=300)["reason"].to_pylist())
+    assert pipelines.cluster(tmp_path, clusters=2)["size"].to_pylist() == [150, 150]
+    assert not len(pipelines.correlate(tmp_path))
