@@ -6,15 +6,19 @@ import shlex
 
 import pytest
 
-from motherlode.pipelines import frequent
+from motherlode.pipelines import JOBS, frequent
 from tests.conftest import ROOT
-from tests.deployment.examples import DATE, every_config, job_of
+from tests.deployment.examples import CONFIGS, DATE, every_config, job_of
 
 JOB = 'job = "frequent"\ninputs = ["{date}.csv"]\nitem = "x"\n'
 
 
 def files(folder):
     return {path: path.stat().st_mtime_ns for path in folder.rglob("*") if path.is_file()}
+
+
+def test_every_job_has_a_job_file():
+    assert {job.name for job in JOBS} == set(map(job_of, CONFIGS))
 
 
 @every_config

@@ -4,6 +4,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from motherlode.pipelines.writers import parts
+from motherlode.transforms import wire
 
 ROWS = 3000
 LEARNT = ["--columns", "x,y", "--keep", "key"]
@@ -103,6 +104,15 @@ def test_no_record_gives_one_part_with_the_columns(motherlode, words):
             f"{engine}/",
         )
     assert pq.read_table("beam").equals(pq.read_table("local"))
+
+
+def test_sparks_driver_receives_no_row(motherlode, spark, monkeypatch):
+    received, loads = [], wire.loads
+    monkeypatch.setattr(wire, "loads", lambda data: received.append(loads(data)) or received[-1])
+    here, there = both(motherlode, "spark", PER_ROW["outliers by a model"])
+    assert here.equals(there)
+    assert any(isinstance(each, parts.Part) for each in received)
+    assert sum(len(wire.dumps(each)) for each in received) < there.nbytes / 4
 
 
 def test_who_asks_for_the_rows_gets_them(motherlode):
