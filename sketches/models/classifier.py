@@ -13,6 +13,7 @@ from motherlode.sketches.errors import InputError
 from motherlode.sketches.kernel import Array, kernel
 from motherlode.sketches.models.features import Columns, Features, as_table
 from motherlode.sketches.models.hits import Hits
+from motherlode.sketches.models.labels import respelled
 from motherlode.sketches.ordered import ROW, OrderedSummary, without_numbers
 
 LABEL = "label"
@@ -66,14 +67,15 @@ class Classifier(OrderedSummary):
         return self._rows(rows, *likeliest(self.chances(batch, rows)), labels)
 
     def labels_in(self, batch: pa.RecordBatch) -> pa.Array:
-        """In the type of the known classes, so that a model learnt from CSV fits Parquet."""
+        """In the type and spelling of the known classes, so that a model from CSV fits Parquet."""
         labels = items.select(batch, [self.label])[0]
         family = items.family(self.label, labels.type)
         if family == "float":
             labels = pc.if_else(pc.is_nan(labels), None, labels)
         kind = self.classes.type if len(self.classes) else items.kept_type(labels.type)
         try:
-            return labels.cast(kind)
+            is_text = kind != pa.binary() and pa.string() in (kind, items.kept_type(labels.type))
+            return respelled(labels.cast(pa.string() if is_text else kind), self.classes).cast(kind)
         except pa.ArrowException:
             known = items.family(self.label, kind)
             raise InputError(f'the type of "{self.label}" differs: {known} and {family}') from None

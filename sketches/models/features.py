@@ -18,7 +18,7 @@ from motherlode.sketches.ordered import RECORD_NUMBER
 NUMERIC, CATEGORICAL, UNDECIDED = "numeric", "categorical", "undecided"
 LARGEST = 1e100  # beyond it squares would overflow, so larger values count as this
 MOST_COLUMNS = 2000
-_NO_VALUE = ["", "-", "?", "na", "n/a", "#n/a", "nan", "null", "none", "\\n"]
+NO_VALUE = ["", "-", "?", "na", "n/a", "#n/a", "nan", "null", "none", "\\n"]
 # With separators and signs too: "1 500" or "$5" taken for a category would be a silent mistake.
 _LIKE_A_NUMBER = (
     rf"{numbers.NUMBER}|^[-+]?(inf|infinity|[$€£¥]?"
@@ -51,17 +51,17 @@ def _holds_words(column: pa.Array) -> bool:
     return items.kept_type(column.type) in (pa.string(), pa.binary(), pa.bool_())
 
 
-def _tidied(column: pa.Array) -> pa.Array:
+def tidied(column: pa.Array) -> pa.Array:
     """Text in lower case, with null for each usual spelling of a missing value."""
     text = pc.utf8_lower(pc.utf8_trim_whitespace(as_text(column)))
-    return pc.if_else(pc.is_in(text, pa.array(_NO_VALUE)), None, text)
+    return pc.if_else(pc.is_in(text, pa.array(NO_VALUE)), None, text)
 
 
 def likely_kind(column: pa.Array) -> str:
     """What most of a sample's values are."""
     if not _holds_words(column):
         return UNDECIDED if types.is_null(column.type) else NUMERIC
-    is_number = pc.match_substring_regex(_tidied(column), _LIKE_A_NUMBER)
+    is_number = pc.match_substring_regex(tidied(column), _LIKE_A_NUMBER)
     if is_number.null_count == len(column):
         return UNDECIDED
     return NUMERIC if is_number.true_count > is_number.false_count else CATEGORICAL
@@ -79,7 +79,7 @@ def parse_measures(column: pa.Array, name: str) -> numbers.Parsed:
         return parse_measures(column.cast(pa.timestamp("s")), name)
     parsed, bad = numbers.parse_numbers(column, name)
     if bad is not None:
-        bad = bad & buffers.flags(_tidied(column).is_valid())
+        bad = bad & buffers.flags(tidied(column).is_valid())
     return numbers.Parsed(
         parsed.cast(pa.float64(), safe=False), bad if bad is not None and bad.any() else None
     )
@@ -211,8 +211,8 @@ def _first_value(column: pa.Array) -> tuple[int, str]:
     if not _holds_words(column):
         return 0, NUMERIC if column.null_count < len(column) else UNDECIDED
     text, first = as_text(column), 0
-    if not len(text) or (text[0].as_py() or "").strip().lower() in _NO_VALUE:
-        first = pc.index(_tidied(text).is_valid(), True).as_py()
+    if not len(text) or (text[0].as_py() or "").strip().lower() in NO_VALUE:
+        first = pc.index(tidied(text).is_valid(), True).as_py()
     if first < 0:
         return 0, UNDECIDED
     is_number = re.search(_LIKE_A_NUMBER, text[first].as_py().strip().lower(), re.ASCII)

@@ -17,12 +17,12 @@ from motherlode.sketches.models.features import (
     NUMERIC,
     Columns,
     Features,
-    Vocabulary,
     check_same_columns,
     whole_from,
 )
 from motherlode.sketches.models.hits import Hits
 from motherlode.sketches.models.hoeffding import HoeffdingTree
+from motherlode.sketches.models.labels import places_among, respelled, united
 from motherlode.sketches.models.pool import vote_shares
 from motherlode.sketches.ordered import RECORD_NUMBER, joined_rows, one_batch
 
@@ -72,7 +72,7 @@ class ShardedTrees(Classifier):
     @property
     def classes(self) -> pa.Array:
         lists = [shard.tree.classes for shard in self._shards]
-        return lists[0] if len(lists) == 1 else pa.chunked_array(lists).unique()
+        return lists[0] if len(lists) == 1 else united(lists)
 
     @property
     def hits(self) -> Hits:
@@ -80,11 +80,13 @@ class ShardedTrees(Classifier):
         return reduce(Hits.plus, (shard.tree.hits for shard in self._shards), self._dropped)
 
     def chances(self, batch: pa.RecordBatch, rows: Array) -> Array:
-        classes = Vocabulary(self.classes)
+        classes = self.classes
         chances = np.zeros((len(batch), len(classes)))
         for (tree, _), weight in zip(self._shards, self.weights(), strict=True):
             if weight:
-                chances[:, classes.find(tree.classes)] += weight * tree.chances(batch, rows)
+                chances[:, places_among(classes, tree.classes)] += weight * tree.chances(
+                    batch, rows
+                )
         return chances
 
     def weights(self) -> Array:
@@ -107,10 +109,11 @@ class ShardedTrees(Classifier):
         homes = np.repeat(np.arange(len(samples)), list(map(len, samples)))
         rows, errors = np.arange(len(pooled)), []
         for home, (tree, _) in enumerate(self._shards):
-            truth = Vocabulary(tree.classes).find(pooled[self.label])
+            truth = places_among(tree.classes, pooled[self.label])
             chance = np.where(truth < 0, 0, tree.chances(pooled, rows)[rows, truth])
             errors.append(np.mean((1 - chance[homes != home]) ** 2))
-        shares = pooled[self.label].value_counts().field("counts").to_numpy() / len(pooled)
+        labels = respelled(pooled[self.label], self.classes)
+        shares = labels.value_counts().field("counts").to_numpy() / len(pooled)
         return np.array(errors), float((shares * (1 - shares) ** 2).sum())
 
     def _advance(self, batch: pa.RecordBatch) -> pa.RecordBatch:
