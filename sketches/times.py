@@ -112,6 +112,11 @@ def may_be_serial(column: pa.Array, name: str) -> bool:
     return bad is None and not is_named and _SERIAL_2000 <= least <= most < _SERIAL_2050
 
 
+def are_compact_dates(least: float, most: float) -> bool:
+    """Whether numbers in this range have the size of 20240419, or of 20240419203000."""
+    return any(low <= least <= most < high for low, high in _COMPACT_DATES)
+
+
 def first_ambiguous(column: pa.Array) -> Array | None:
     """The first row, as an array of one, with a date that can be read two ways."""
     first, second = _first_numbers(column)

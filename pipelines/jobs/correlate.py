@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -119,6 +118,7 @@ def correlate(options: CorrelateOptions, run: Run) -> Answer:
 
 def _numeric_columns(run: Run, source: Source, time: str | None) -> list[str]:
     """Those whose first values are mostly numbers, but for times and identifiers."""
+    from motherlode.pipelines.jobs.column_roles import holds_times, is_identifier
     from motherlode.pipelines.readers.layout import loosely
     from motherlode.pipelines.readers.time_column import likely_times
     from motherlode.sketches.models.features import CATEGORICAL, likely_kind
@@ -131,8 +131,10 @@ def _numeric_columns(run: Run, source: Source, time: str | None) -> list[str]:
     names = [name for name in source.plain_columns() if loosely(name) not in others]
     sample = source.first.sample(names) if names else {}
     words = [name for name in names if likely_kind(sample[name]) == CATEGORICAL]
-    identifiers = [name for name in names if _is_identifier(name, sample[name])]
-    unfit = {*words, *identifiers}
+    numbers = [name for name in names if name not in words]
+    dates = [name for name in numbers if holds_times(name, sample[name])]
+    identifiers = [name for name in numbers if is_identifier(name, sample[name])]
+    unfit = {*words, *dates, *identifiers}
     numeric = [name for name in names if name not in unfit]
     if len(numeric) < 2:
         besides = f" besides the identifiers {', '.join(identifiers[:30])}" * bool(identifiers)
@@ -142,23 +144,11 @@ def _numeric_columns(run: Run, source: Source, time: str | None) -> list[str]:
         )
     if words:
         run.note(f"left out, since they hold no numbers: {', '.join(words[:30])}")
+    if dates:
+        run.note(f"left out as times, unless among --columns: {', '.join(dates[:30])}")
     if identifiers:
         run.note(f"left out as identifiers, unless among --columns: {', '.join(identifiers[:30])}")
     return numeric
-
-
-def _is_identifier(name: str, values: pa.Array) -> bool:
-    """By its name. NO is a gas too, so a mere number must differ in every record, and be whole."""
-    from motherlode.sketches.numbers import parse_numbers
-
-    words = re.split(r"[\W_]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower().strip())
-    if words[-1] in ("id", "uid") or words in (["row"], ["index"], ["unnamed", "0"]):
-        return True
-    if words[-1] not in ("no", "nr", "num", "number", "key"):
-        return False
-    return (
-        len(values.unique()) == len(values) and parse_numbers(values, name).numbers.type == "int64"
-    )
 
 
 def answer_of(summary: Any) -> Answer:

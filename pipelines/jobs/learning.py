@@ -19,8 +19,6 @@ if TYPE_CHECKING:
     from motherlode.pipelines.run import Run
     from motherlode.sketches import Predictor
 
-_IDENTIFIERS = ("id", "uid", "row", "index", "unnamed: 0")
-
 
 def columns_option(help: str) -> Any:
     return option((), help, "A,B", column_names, repeats=True)
@@ -101,19 +99,14 @@ def _unfit(
     run: Run, source: Source, values: dict[str, pa.Array], kinds: dict[str, str], are_numeric: bool
 ) -> list[str]:
     """The columns that would mislead: later records have other times and identifiers."""
-    from motherlode.pipelines.readers.layout import loosely
+    from motherlode.pipelines.jobs.column_roles import holds_times, is_identifier
     from motherlode.pipelines.readers.time_column import likely_times
-    from motherlode.sketches.models.features import CATEGORICAL, NUMERIC
+    from motherlode.sketches.models.features import NUMERIC
 
-    def is_identifier(name: str) -> bool:
-        is_likely = loosely(name) in _IDENTIFIERS or (
-            kinds[name] == CATEGORICAL and len(values[name]) >= 100
-        )
-        return is_likely and len(values[name].unique()) == len(values[name]) > 1
-
+    likely = likely_times(source.first)
     reasons = {
-        "a time": [name for name in likely_times(source.first) if name in values],
-        "an identifier": list(filter(is_identifier, values)),
+        "a time": [name for name in values if name in likely or holds_times(name, values[name])],
+        "an identifier": [name for name in values if is_identifier(name, values[name])],
         "no numbers": [n for n in values if are_numeric and kinds[n] != NUMERIC and len(values[n])],
     }
     unfit = {name: why for why, names in reversed(reasons.items()) for name in names}
