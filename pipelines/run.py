@@ -17,7 +17,7 @@ from motherlode.pipelines.options import Options, byte_size
 from motherlode.pipelines.progress import Progress
 from motherlode.pipelines.readers.bad_records import BadRecords
 from motherlode.pipelines.readers.files import File, expand, find_files, real_paths
-from motherlode.pipelines.readers.layout import Hints, loosely
+from motherlode.pipelines.readers.layout import Form, Hints, loosely
 from motherlode.pipelines.readers.partitions import folders_below, matching_files
 from motherlode.pipelines.readers.reader import Reader
 from motherlode.pipelines.readers.source import Source, Split
@@ -216,6 +216,10 @@ class Run(ExitStack):
         self._share(bad_records.parts.folder, self.options.bad_records)
         return bad_records
 
+    @property
+    def form(self) -> Form:
+        return Form(self.options.format, self.options.delimiter, tuple(self.options.names))
+
     def open(
         self,
         wanted: Sequence[str],
@@ -223,15 +227,17 @@ class Run(ExitStack):
         format: str | None = None,
         *,
         wants_all: bool = False,
+        form: Form | None = None,
     ) -> Source:
-        """The inputs, opened for a job that will ask for these columns."""
+        """The inputs, opened for a job that will ask for these columns; or others, in their `form`."""
         options, tested = self.options, [condition.column for condition in self.conditions]
         time = getattr(options, "time", None)
+        form = form or self.form
         hints = Hints(
-            format or options.format,
+            format or form.format,
             options.encoding,
-            options.delimiter,
-            tuple(options.names),
+            form.delimiter,
+            form.names,
             tuple(options.null),
             (*wanted, *tested, *filter(None, [time])),
             wants_all,

@@ -13,14 +13,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from motherlode.pipelines.readers.bundles import FILE, Bundle, bundle
-from motherlode.pipelines.readers.delimited import Lines
-from motherlode.pipelines.readers.fasta import Fasta
+from motherlode.pipelines.readers.delimited import Csv, Lines
+from motherlode.pipelines.readers.fasta import Fasta, looks_like_fasta
 from motherlode.pipelines.readers.files import File, real_paths
 from motherlode.pipelines.readers.formats import BY_SUFFIX
 from motherlode.pipelines.readers.json_lines import JsonLines
-from motherlode.pipelines.readers.layout import loosely
+from motherlode.pipelines.readers.layout import Form, loosely
 from motherlode.pipelines.readers.partitions import folders_below
+from motherlode.pipelines.readers.references import reference_form
 from motherlode.pipelines.readers.source import Source
+from motherlode.pipelines.readers.stream import TextStream
 from motherlode.pipelines.readers.tables import TableLayout
 from motherlode.pipelines.readers.verbatim import AFTER, BEFORE, EVERY_LINE, WHOLE_JSON
 from motherlode.pipelines.readers.whole_files import WholeFile
@@ -66,7 +68,9 @@ class Opened(NamedTuple):
 def open_documents(run: Run, options: TextOptions, whole_rows: bool = False) -> Opened:
     """With `whole_rows`, all that is needed to write the rows again; else text and ids only."""
     wanted = _wanted(options, options.text)
-    source, parts = _open(run, run.given, run.inputs, wanted, whole_rows)
+    source, parts = _open(
+        run, run.given, _rereadable(run, run.inputs), run.form, wanted, whole_rows
+    )
     label = _id_column(source, options.id)
     if whole_rows:
         text, columns = parts[0], _all_columns(source, parts[0])
@@ -82,8 +86,12 @@ def open_documents(run: Run, options: TextOptions, whole_rows: bool = False) -> 
         inputs = run.find(reference.inputs)
         _refuse_overwriting(inputs, options)
         its_wanted = _wanted(options, reference.text)
+        inputs, form = _rereadable(run, inputs), run.form
+        if isinstance(inputs, list):
+            known = [*its_wanted, *parts, "text", *filter(None, [reference.id or options.id])]
+            form = reference_form(form, source.first, inputs, known, options.encoding)
         other, its_parts = _open(
-            run, reference.inputs, inputs, its_wanted, False, wanted, reference.flag
+            run, reference.inputs, inputs, form, its_wanted, False, wanted, reference.flag
         )
         sources.append(other)
         has_label = options.id and loosely(options.id) in map(loosely, other.first.columns)
@@ -144,6 +152,7 @@ def _open(
     run: Run,
     given: Any,
     inputs: list[File] | pa.Table,
+    form: Form,
     wanted: list[str],
     whole_rows: bool,
     likely: Sequence[str] = (),
@@ -151,16 +160,15 @@ def _open(
 ) -> tuple[Source, list[str]]:
     kind = None
     if isinstance(inputs, list):
-        inputs = [file if file.size is not None else _saved(run, file) for file in inputs]
-        is_own = given is run.given or not any(file.suffix in BY_SUFFIX for file in inputs)
-        kind = (is_own and run.options.format) or _format(run, given, inputs, bool(wanted))
+        kind = form.format or _format(run, given, inputs, form, bool(wanted))
         if whole_rows and not kind:
             _refuse_mixed_formats(inputs)
-    source = run.open(wanted, inputs, kind)
-    if isinstance(source.first, Lines):
-        source = run.open([], inputs, EVERY_LINE)
+    source = run.open(wanted, inputs, kind, form=form)
+    is_guess = reference_flag and not (kind or wanted or any(form))
+    if isinstance(source.first, Lines) or (is_guess and _is_prose(source, likely)):
+        source = run.open([], inputs, EVERY_LINE, form=form)
     elif isinstance(source.first, JsonLines) and whole_rows:
-        source = run.open([], inputs, WHOLE_JSON)
+        source = run.open([], inputs, WHOLE_JSON, form=form)
     parts = _text_columns(source, wanted, likely, f"{reference_flag or '-'}-text")
     for text in parts:
         kind = source.schema([text]).types[0]
@@ -172,12 +180,25 @@ def _open(
     return source, parts
 
 
+def _is_prose(source: Source, likely: Sequence[str]) -> bool:
+    """Whether it passed for a table only because its first line has a word that --where names."""
+    first = source.first
+    has_text = set(map(loosely, first.columns)) & {"text", *map(loosely, likely)}
+    return isinstance(first, Csv) and first.file.suffix not in BY_SUFFIX and not has_text
+
+
 def _refuse_overwriting(inputs: list[File] | pa.Table, options: TextOptions) -> None:
     taken = set(real_paths(inputs)) if isinstance(inputs, list) else set()
     if options.output:
         check_output(options.output, taken)
     for path in filter(None, [options.bad_records, options.report]):
         check_writable(path, taken)
+
+
+def _rereadable(run: Run, inputs: list[File] | pa.Table) -> list[File] | pa.Table:
+    if not isinstance(inputs, list):
+        return inputs
+    return [file if file.size is not None else _saved(run, file) for file in inputs]
 
 
 def _saved(run: Run, pipe: File) -> File:
@@ -204,19 +225,17 @@ def _is_folder(path: str) -> bool:
     return not (glob.has_magic(path) or store_of(path).is_file(path))
 
 
-def _format(run: Run, given: Any, files: list[File], is_table: bool) -> str | None:
+def _format(run: Run, given: Any, files: list[File], form: Form, is_table: bool) -> str | None:
     """`files` for whatever is not a table, a log, or a single plain text."""
     tables = [file for file in files if file.suffix in BY_SUFFIX]
     if len(tables) == len(files):
         formats = {BY_SUFFIX[file.suffix] for file in files}
         return formats.pop() if len(formats) == 1 else None
-    options = run.options
-    if (
-        is_table
-        or options.names
-        or options.delimiter
-        or all(file.suffix == ".log" for file in files)
-    ):
+    if form.names or form.delimiter:
+        return None
+    if _are_fasta(files, run.options.encoding):
+        return "fasta"
+    if is_table or all(file.suffix == ".log" for file in files):
         return None
     if 2 * sum(file.size or 0 for file in tables) > sum(file.size or 0 for file in files):
         other = next(file for file in files if file.suffix not in BY_SUFFIX)
@@ -228,6 +247,19 @@ def _format(run: Run, given: Any, files: list[File], is_table: bool) -> str | No
     if is_alone and files[0].suffix in ("", ".txt"):
         return None if files[0].size else "lines"
     return "files"
+
+
+def _are_fasta(files: list[File], encoding: str) -> bool:
+    def is_fasta(file: File) -> bool:
+        if file.suffix in BY_SUFFIX:
+            return BY_SUFFIX[file.suffix] == "fasta"
+        try:
+            return looks_like_fasta(TextStream(file, encoding))
+        except InputError:  # whoever reads the file says so, or sets it aside
+            return False
+
+    filled = [file for file in files if file.size]
+    return bool(filled) and all(map(is_fasta, filled))
 
 
 def _refuse_mixed_formats(files: list[File]) -> None:

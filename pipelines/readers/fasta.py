@@ -17,6 +17,7 @@ from motherlode.sketches.kernel import Array
 from motherlode.sketches.text import arrays, units
 
 _MARK = ord(">")
+_SHORT_WORD, _LONG_WORD = 8, 20
 _PROTEIN_ONLY = "EFILPQ"  # a third of a protein, and no code for a base
 
 
@@ -72,6 +73,22 @@ class Fasta(TextLayout):
             column.type
         )
         return pc.if_else(column.is_valid(), bare, column) if column.null_count else bare
+
+
+def looks_like_fasta(stream: TextStream) -> bool:
+    """By its start. Quoted mail opens with > too, and a reply may be a single word."""
+    lines = [line.rstrip() for line in head_text(stream)[0].splitlines() if line.strip()]
+    if not lines or not lines[0].startswith(">"):
+        return False
+    rows = [line for line in lines if not line.startswith(">")]
+    letters = re.sub(r"[*.-]", "", "".join(rows))
+    if not (letters.isascii() and letters.isalpha()):
+        return False
+    longest = max(sum(map(str.isalpha, row)) for row in rows)
+    is_typical = letters.isupper() and not lines[0].startswith(("> ", ">>"))
+    if 10 * sum(map(letters.upper().count, "ACGTUN")) >= 9 * len(letters):
+        return is_typical or longest >= _SHORT_WORD
+    return longest >= (_SHORT_WORD if is_typical else _LONG_WORD)
 
 
 def _headers(block: Array, start: int, end: int) -> Array:

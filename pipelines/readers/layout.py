@@ -30,6 +30,14 @@ class Hints:
     kept: tuple[str, ...] = ()  # those that are only checked, since they go out as written
 
 
+class Form(NamedTuple):
+    """The options that say how a file is laid out."""
+
+    format: str | None = None
+    delimiter: str | None = None
+    names: tuple[str, ...] = ()
+
+
 class Place(NamedTuple):
     """Where a record is. Counting the lines before a split would mean reading them, so that is
     put off until a message needs it."""

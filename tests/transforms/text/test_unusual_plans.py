@@ -142,3 +142,21 @@ def test_one_hill_has_no_valley_and_nor_has_a_small_one_above_the_rest():
         assert valley.valley([valley.histogram(scores)]) is None, seed
     assert valley.valley(hills((1, 0.1, 5000), (5, 0.1, 200))) is None
     assert valley.valley(hills((1, 0, 50))) is None
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_strings_of_the_greatest_length_are_counted(seed):
+    longest, ours, theirs = counts.LONGEST, ["a" * 300, "b" + "a" * 270, "cb"], ["a" * 260, "b" * 5]
+    for order in (0, longest - 2):
+        expected = reference.surprises(ours, 0.001, 1, longest, order)
+        rows = rows_of(Surprise(0.001, order, min_count=1, max_length=longest), ours, seed, "char")
+        assert_same(rows, 1, {(text,): row for text, row in expected.items()}, seed)
+    for against in (None, theirs):
+        found = scored(Complexity(longest - 1), ours, seed, "char", against)
+        expected = reference.complexities(ours, longest - 1, against=against)
+        assert found["complexity"] == pytest.approx(expected)
+    ours, theirs = ["b" + "a" * 260, "c" * 900], ["a" * 300, "b" * 5]
+    expected = reference.compositions(ours, theirs, (2, 1.2), 1, longest)
+    job = Peculiar(2, 1.2, min_count=1, max_length=longest)
+    assert_same(rows_of(job, ours, seed, "char", theirs), 2, expected, seed)
+    assert max(len(x + y) for x, y in expected) == longest
