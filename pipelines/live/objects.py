@@ -1,12 +1,16 @@
 """What is new in a bucket since the last run."""
 
 import hashlib
+import os
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+from motherlode.pipelines.job import counted
 from motherlode.pipelines.live.feed import Arrival, Feed, Nothing
 from motherlode.pipelines.readers.files import File, object_file
 from motherlode.pipelines.readers.formats import open_layout
+from motherlode.pipelines.readers.names import partition_of
 from motherlode.pipelines.readers.objects import find_objects
 from motherlode.pipelines.readers.source import Split, split_files
 from motherlode.pipelines.readers.text import TextLayout
@@ -15,6 +19,7 @@ from motherlode.pipelines.stores.bucket import Entry
 from motherlode.sketches.errors import InputError
 
 _EDGE = 4096
+_MOST_NAMED = 5
 
 
 class Taken(NamedTuple):
@@ -38,6 +43,7 @@ class ObjectFeed(Feed):
     ) -> None:
         super().__init__(say)
         self._addresses, self._is_ours = addresses, is_ours
+        self._passed: list[str] = []  # a note on each object that is passed over
         self._taken = {address: Taken(*fields) for address, fields in (position or {}).items()}
 
     def splits(self, size: int) -> list[Split]:
@@ -48,20 +54,22 @@ class ObjectFeed(Feed):
             if not self._is_ours(address) and self._taken.get(address, ())[:2] != entry[1:]
         ]
         store = store_of(self._addresses[0])
-        # One that has only been moved, as into an archive, has the same bytes.
-        gone = {
-            (taken.size, taken.first, taken.last): address
-            for address, taken in self._taken.items()
-            if address not in listed
-        }
+        gone = defaultdict[object, list[str]](list)
+        for address, taken in self._taken.items():
+            if address not in listed:
+                gone[_identity(address, taken)].append(address)
         new, grown = list[File](), list[Split]()
         for entry, taken in zip(due, store.each(_marked, due), strict=True):
             file, before = object_file(entry), self._taken.get(entry.address)
-            origin = None if before else gone.pop((taken.size, taken.first, taken.last), None)
-            if origin and not store_of(origin).is_file(origin):
+            alike = [] if before else gone[_identity(entry.address, taken)]
+            if origin := next((old for old in alike if not store_of(old).is_file(old)), None):
+                alike.remove(origin)
                 del self._taken[origin]
+                self._passed.append(f"{file.name} is not read again: it was read as {origin}")
             elif before and before.size:
-                grown += self._gained(file, before)
+                grown += (gained := self._gained(file, before))
+                if not gained:
+                    self._passed.append(f"{file.name} is not read again: it was only uploaded anew")
             else:
                 new.append(file)
             self._taken[entry.address] = taken
@@ -70,7 +78,9 @@ class ObjectFeed(Feed):
         return [split._replace(number=number) for number, split in enumerate(found)]
 
     def loose_ends(self) -> list[str]:
-        return []
+        more = len(self._passed) - _MOST_NAMED
+        rest = f"and {counted(more, 'more object')} moved or uploaded anew, and not read again"
+        return self._passed[:_MOST_NAMED] + [rest] * (more > 0)
 
     def position(self) -> Any:
         return {address: list(taken) for address, taken in self._taken.items()}
@@ -103,6 +113,12 @@ class ObjectFeed(Feed):
             f"{file.name} has changed since the state read it, and records would count twice; "
             "put the old one back and new records in a new object, or start another --state"
         )
+
+
+def _identity(address: str, taken: Taken) -> object:
+    """What a move, as into an archive, keeps. Under other partition values, records are others."""
+    partition = frozenset(partition_of(os.path.dirname(address)).items())
+    return taken.size, taken.first, taken.last, partition
 
 
 def _marked(entry: Entry) -> Taken:

@@ -15,6 +15,7 @@ from typing import NamedTuple
 from motherlode.pipelines.live.tail import Cursor, Likeness, Tail, stamp
 from motherlode.pipelines.readers.files import COMPRESSIONS, File
 from motherlode.pipelines.readers.layout import Hints
+from motherlode.pipelines.readers.names import partition_of
 from motherlode.pipelines.readers.stream import TextStream
 from motherlode.sketches.errors import InputError
 
@@ -69,6 +70,8 @@ class Ledger:
                 if seen and seen.status.st_ino == tail.inode
                 else by_inode.get(tail.inode or -1)
             )
+            if seen and tail.descriptor is None and not _is_in_partition(seen, tail.cursor):
+                seen = None
             if (
                 seen
                 and seen.file.path in free
@@ -179,6 +182,8 @@ class Ledger:
         for seen in (
             sorted(kin, key=lambda seen: seen.file.path == cursor.path) if cursor.offset else ()
         ):
+            if not _is_in_partition(seen, cursor):
+                continue
             path = seen.file.path
             is_rotated = (
                 _ROTATED.sub("", path) == _ROTATED.sub("", cursor.origin) and path != cursor.origin
@@ -226,6 +231,12 @@ def beside(paths: Iterable[str]) -> list[str]:
                 os.path.join(folder, name) for name in os.listdir(folder) if _stem(name) in wanted
             ]
     return found
+
+
+def _is_in_partition(seen: Seen, cursor: Cursor) -> bool:
+    """Under other `key=value` folders, the same bytes are other records."""
+    here, there = map(os.path.dirname, (seen.file.path, cursor.path or cursor.origin))
+    return partition_of(here) == partition_of(there)
 
 
 def _stem(path: str) -> str:
