@@ -29,18 +29,19 @@ def parse(arguments: list[str]) -> tuple[list[Call], bool, bool]:
     job = _JOBS[name]
     declared = {key: option for key, option, _ in declared_options(job.options)}
     parsed, unknown = _job_parser(job).parse_known_intermixed_args(arguments[1:end])
-    if unknown:
-        flag, flags = unknown[0].partition("=")[0], [*map(flag_name, declared), "--json"]
-        raise InputError(f"{name} has no option {flag}; {suggestion(flag, flags, 'options')}")
-    given = vars(parsed)
-    inputs, as_json = given.pop("inputs"), given.pop("json")
-    for key in (key for key in given if declared[key].metavar == "INPUT"):
-        _refuse_spilled_glob(flag_name(key), arguments[1:end], inputs)
-    for key in (key for key in given if declared[key].repeats):
-        given[key] = [
-            part for each in given[key] for part in parsed_option(key, declared[key], each)
-        ]
-    options = job.options(**given, engine_arguments=arguments[end + 1 :])
+    with job.recording_refusal(getattr(parsed, "run_record", None)):
+        if unknown:
+            flag, flags = unknown[0].partition("=")[0], [*map(flag_name, declared), "--json"]
+            raise InputError(f"{name} has no option {flag}; {suggestion(flag, flags, 'options')}")
+        given = vars(parsed)
+        inputs, as_json = given.pop("inputs"), given.pop("json")
+        for key in (key for key in given if declared[key].metavar == "INPUT"):
+            _refuse_spilled_glob(flag_name(key), arguments[1:end], inputs)
+        for key in (key for key in given if declared[key].repeats):
+            given[key] = [
+                part for each in given[key] for part in parsed_option(key, declared[key], each)
+            ]
+        options = job.options(**given, engine_arguments=arguments[end + 1 :])
     return [(job, inputs if job.inputs[1:] else [inputs], options)], as_json, False
 
 
@@ -77,7 +78,9 @@ def _parse_run(arguments: list[str], engine_arguments: list[str]) -> tuple[list[
     )
     parser.add_argument("--json", action="store_true", help="print the rows as JSON Lines")
     given = parser.parse_args(arguments)
-    calls = load_job_file(given.path, _JOBS, given.set, given.date, given.env, engine_arguments)
+    calls = load_job_file(
+        given.path, _JOBS, given.set, given.date, given.env, engine_arguments, given.check
+    )
     return calls, given.json, given.check
 
 

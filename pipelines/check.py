@@ -10,7 +10,7 @@ from motherlode.pipelines.job import Job, counted
 from motherlode.pipelines.options import WRITTEN, Options
 from motherlode.pipelines.printable import printable
 from motherlode.pipelines.record import described
-from motherlode.pipelines.run import Run, paths_of
+from motherlode.pipelines.run import Run
 from motherlode.pipelines.screen import Console
 from motherlode.transforms.dataflow import NotRun
 from motherlode.transforms.engines import check_engine
@@ -19,7 +19,7 @@ from motherlode.transforms.local.engine import usable_cores
 
 
 class _Check(Run):
-    locks_state = False
+    only_checks = True
 
     @cached_property
     def engine(self) -> IdleEngine:
@@ -29,20 +29,28 @@ class _Check(Run):
 def checked_plan(job: Job, sides: list[Any], options: Options) -> dict[str, Any]:
     """A stream is not opened, since that would wait for its records or take them."""
     check_engine(options.engine, options.engine_arguments)
-    plan, paths = described(job.name, sides, options), paths_of(sides[0]) or []
+    plan = described(job.name, sides, options)
     job.check_sides(sides)
-    is_topic = any(path.startswith(("kafka://", "pubsub://")) for path in paths)
-    if is_topic or "-" in paths or getattr(options, "follow", False):
-        return plan | {"steps": ["follow the input"]}
     with _Check(
         sides[0], options, None, sides[1:], job.name, Console(bool(options.output), False)
     ) as run:
+        if run.is_live or any(file.size is None for file in run.files):
+            _check_other_paths(run)
+            return plan | {"steps": ["follow the input"]}
         with suppress(NotRun):
-            if not run.is_live:
-                job.answer(run)
+            job.answer(run)
         steps = [step for step, _ in itertools.groupby(run.engine.operations)]
         sizes = [file.size or 0 for file in run.files]
         return plan | {"files": len(sizes), "bytes": sum(sizes), "steps": steps or ["read"]}
+
+
+def _check_other_paths(run: Run) -> None:
+    """Those that the job's body would see to, after it had opened the stream."""
+    for name in "model", "kafka_config":
+        if path := getattr(run.options, name, None):
+            run.find(path)
+    if save := getattr(run.options, "save", None):
+        run.claim(save)
 
 
 def as_text(plan: dict[str, Any]) -> str:

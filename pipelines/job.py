@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import inspect
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -57,7 +58,9 @@ class Job:
         )
 
     def __call__(self, inputs: Any, /, *others: Any, **options: Any) -> pa.Table:
-        answer = self.run([inputs, *others], self.options(**options))
+        with self.recording_refusal(options.get("run_record")):
+            parsed = self.options(**options)
+        answer = self.run([inputs, *others], parsed)
         for note in answer.notes:
             LOG.warning("%s", note)
         return answer.rows
@@ -72,7 +75,8 @@ class Job:
         """A side is a path, a list of paths or a table. Most jobs have one."""
         from motherlode.pipelines.run import Run
 
-        self.check_sides(sides)
+        with self.recording_refusal(options.run_record):
+            self.check_sides(sides)
         return self.complete(
             lambda: Run(sides[0], options, progress, sides[1:], self.name, screen), sides, options
         )
@@ -97,6 +101,17 @@ class Job:
         except BaseException as error:
             if record:
                 record.failed(error)
+            raise
+
+    @contextmanager
+    def recording_refusal(self, run_record: Any) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            if run_record:
+                from motherlode.pipelines.record import record_refusal
+
+                record_refusal(self.name, run_record, error)
             raise
 
     def answer(self, run: Run) -> Answer:

@@ -6,11 +6,13 @@ import io
 import re
 import tomllib
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 from motherlode.pipelines.job import Job
-from motherlode.pipelines.options import Options, declared_options
+from motherlode.pipelines.options import WRITTEN, Options, Origin, declared_options
 from motherlode.pipelines.stores import checked, is_remote, store_of
+from motherlode.pipelines.stores.disk import is_device
 from motherlode.sketches.errors import InputError, suggestion
 
 _DATE = re.compile(r"\{date([+-]\d{1,5})?(?::([^{}]+))?\}")
@@ -24,9 +26,28 @@ def load_job_file(
     dates: str | None,
     environment: str | None = None,
     engine_arguments: Sequence[str] = (),
+    only_checks: bool = False,
 ) -> list[tuple[Job, list[Any], Options]]:
     """The job, its inputs and its options, for each date that makes a difference."""
-    given = _read(path)
+    given: dict[str, Any] = {}
+    try:
+        given = _read(path)
+        return _calls(path, dict(given), jobs, settings, dates, environment, engine_arguments)
+    except InputError as error:
+        if not only_checks:
+            _record_refusal(given, settings, dates, environment, error)
+        raise
+
+
+def _calls(
+    path: str,
+    given: dict[str, Any],
+    jobs: Mapping[str, Job],
+    settings: Sequence[str],
+    dates: str | None,
+    environment: str | None,
+    engine_arguments: Sequence[str],
+) -> list[tuple[Job, list[Any], Options]]:
     environments = given.pop("env", {})
     if not (
         isinstance(environments, dict) and all(isinstance(e, dict) for e in environments.values())
@@ -53,9 +74,39 @@ def load_job_file(
     calls = [(_dated(inputs, day), _dated(given, day)) for day in _days(dates)]
     calls = list({repr(call): call for call in calls}.values())
     _refuse_overwriting(calls)
-    return [
-        (job, paths if job.inputs[1:] else [paths], job.options(**each)) for paths, each in calls
-    ]
+    loaded, begun = [], set[str | None]()
+    for paths, each in calls:
+        options = job.options(**each)
+        dated = [key for key in WRITTEN if _has_dated_folder(given.get(key), each.get(key))]
+        options.origin = Origin(
+            checked(path),
+            frozenset(getattr(options, key) for key in dated),
+            options.bad_records in begun,
+        )
+        begun.add(options.bad_records)
+        loaded.append((job, paths if job.inputs[1:] else [paths], options))
+    return loaded
+
+
+def _record_refusal(
+    given: dict[str, Any],
+    settings: Sequence[str],
+    dates: str | None,
+    environment: str | None,
+    error: InputError,
+) -> None:
+    """In the first day's record, as far as a faulty call tells where that is."""
+    with suppress(KeyError, TypeError, AttributeError):
+        given = given | _by_name(given["env"][environment].items())
+    given = given | _by_name(_setting(text) for text in settings if "=" in text)
+    day = None
+    with suppress(InputError):
+        day = _days(dates)[0]
+    with suppress(InputError):
+        if path := _dated(pattern := given.get("run_record"), day):
+            from motherlode.pipelines.record import record_refusal
+
+            record_refusal(str(given.get("job", "")), path, error, _has_dated_folder(pattern, path))
 
 
 def _read(path: str) -> dict[str, Any]:
@@ -148,15 +199,22 @@ def _dated(value: Any, day: dt.date | None) -> Any:
         raise InputError(f"{value} leaves the calendar on {day}") from None
 
 
+def _has_dated_folder(pattern: Any, path: Any) -> bool:
+    """An output of parts and a state are folders, which their writers make."""
+    date = _DATE.search(pattern) if isinstance(pattern, str) else None
+    return bool(date and "/" in path[date.start() :] and not path.endswith("/"))
+
+
 def _refuse_overwriting(calls: list[tuple[Any, dict[str, Any]]]) -> None:
-    """A state or a running total holds the earlier days too."""
-    for key in "output", "save":
-        paths = [
-            str(options[key])
-            for inputs, options in calls
-            if options.get(key) and not options.get("state") and options.get("save") not in inputs
-        ]
-        if len(set(paths)) < len(paths):
-            raise InputError(
-                f"each day would replace the last one's {key}; put {{date}} in its path"
-            )
+    """One state or running total holds the earlier days too, though a run's record does not."""
+    for key in "output", "save", "report", "run_record":
+        writers = dict[str, object]()
+        for day, (inputs, options) in enumerate(calls):
+            total = options.get("state") or (options.get("save") in inputs and options["save"])
+            writer = total if total and key != "run_record" else day
+            path = str(options.get(key) or "")
+            if path and writers.setdefault(path, writer) != writer and not is_device(path):
+                raise InputError(
+                    f"each day would replace the last one's {key.replace('_', '-')}; "
+                    "put {date} in its path"
+                )

@@ -137,10 +137,20 @@ def _page(value: Any) -> str:
     return path(value)
 
 
+@dataclass(frozen=True)
+class Origin:
+    """What a job file knows of a call, beyond its options."""
+
+    job_file: str | None = None
+    in_dated_folders: frozenset[str] = frozenset()  # written paths whose folders the run makes
+    adds_bad_records: bool = False  # to those of an earlier day of the range
+
+
 @dataclass(kw_only=True)
 class Options:
     """What every job takes."""
 
+    origin = Origin()  # no field, since no user gives it
     unused: ClassVar[tuple[str, ...]] = ()  # but for these, which mean nothing to this job
     format: str | None = option(
         None, "by suffix or first line unless given", "FORMAT", choices=FORMATS

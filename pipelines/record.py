@@ -11,10 +11,10 @@ from contextlib import suppress
 from typing import Any
 
 from motherlode.pipelines.job import Answer
-from motherlode.pipelines.options import Options, declared_options, parsed_option
+from motherlode.pipelines.options import Options, Origin, declared_options, parsed_option
 from motherlode.pipelines.run import Run, paths_of
 from motherlode.pipelines.stores import store_of
-from motherlode.pipelines.writers.atomic import atomic_file
+from motherlode.pipelines.writers.atomic import atomic_file, make_folder_of
 from motherlode.sketches.errors import InputError
 from motherlode.sketches.redaction import HIDDEN, is_secret, redacted
 
@@ -47,6 +47,7 @@ def described(job: str, sides: Sequence[Any], options: Options) -> dict[str, Any
 class Record:
     def __init__(self, job: str, sides: Sequence[Any], options: Options) -> None:
         self._path, self._started = str(options.run_record), time.time()
+        self._makes_folder = self._path in options.origin.in_dated_folders
         self._call = described(job, sides, options)
 
     def succeeded(self, run: Run, answer: Answer) -> None:
@@ -68,6 +69,8 @@ class Record:
                 with store.open(self._path) as old:
                     if old.read(len(_START)) != _START:
                         return
+            if self._makes_folder:
+                make_folder_of(self._path)
             reason = str(error) if isinstance(error, InputError) else type(error).__name__
             self._write(status="failed", error=redacted(reason))
 
@@ -76,6 +79,15 @@ class Record:
         timing = {"started": started, "seconds": round(time.time() - self._started, 3)}
         with atomic_file(self._path) as sink:
             sink.write(json.dumps(self._call | timing | outcome, indent=2).encode() + b"\n")
+
+
+def record_refusal(job: str, path: Any, error: InputError, makes_folder: bool = False) -> None:
+    """Of a call that never became a run, so that no earlier success stands for it."""
+    with suppress(InputError):  # the path may be what is wrong
+        options = Options(run_record=path)
+        if makes_folder:
+            options.origin = Origin(in_dated_folders=frozenset([str(options.run_record)]))
+        Record(job, [], options).failed(error)
 
 
 def _plain(value: Any) -> Any:

@@ -27,7 +27,7 @@ from motherlode.pipelines.screen import Screen
 from motherlode.pipelines.stores import checked, real_path
 from motherlode.pipelines.stream_options import LiveOptions
 from motherlode.pipelines.submission import Submission, reach, with_package
-from motherlode.pipelines.writers.atomic import atomic_file, check_writable
+from motherlode.pipelines.writers.atomic import atomic_file, check_writable, make_folder_of
 from motherlode.pipelines.writers.output import check_output, is_folder, write_output
 from motherlode.pipelines.writers.staging import Staging
 from motherlode.sketches import items
@@ -51,7 +51,7 @@ class Wanted(NamedTuple):
 class Run(ExitStack):
     """Nothing is written where the user will look until `commit`."""
 
-    locks_state = True
+    only_checks = False  # then it locks no state, opens no stream and makes no folder
 
     def __init__(
         self,
@@ -68,7 +68,8 @@ class Run(ExitStack):
         self.conditions = tuple(map(Condition.parse, options.where))
         self.streamed: tuple[int, str] | None = None  # a live run's records and finding
         self.is_written = False  # whether `--output` has been seen to
-        self._taken: set[str] = set()  # real paths that no output may replace
+        settings = options.origin.job_file, getattr(options, "kafka_config", None)
+        self._taken = set(map(real_path, filter(None, settings)))  # which no output may replace
         self._deliveries: list[Callable[[], object]] = []
         self._on_commit: list[Callable[[], object]] = []
         self._notes: list[str] = []
@@ -90,6 +91,8 @@ class Run(ExitStack):
             self.other_inputs = list(map(self.find, others))
             self._check_outputs()
             self.report = self._report()
+            for path in () if self.only_checks else options.origin.in_dated_folders:
+                make_folder_of(path)
             undone.pop_all()
 
     @property
@@ -158,7 +161,8 @@ class Run(ExitStack):
     def claim(self, path: str, may_be_input: bool = False) -> None:
         """Check that one more file can be written."""
         inputs = self.inputs if may_be_input and isinstance(self.inputs, list) else []
-        check_writable(path, self._taken - set(real_paths(inputs)))
+        taken = self._taken - set(real_paths(inputs))
+        check_writable(path, taken, self.options.origin.in_dated_folders)
         self._taken.add(real_path(path))
 
     def write_on_commit(self, path: str, content: bytes) -> None:
@@ -211,7 +215,8 @@ class Run(ExitStack):
     def bad_records(self) -> BadRecords | None:
         if self.is_live or not self.options.bad_records:
             return None
-        bad_records = BadRecords(self.options.bad_records, bool(self.stored), self.id)
+        adds = bool(self.stored) or self.options.origin.adds_bad_records
+        bad_records = BadRecords(self.options.bad_records, adds, self.id)
         self.callback(bad_records.close)
         self._share(bad_records.parts.folder, self.options.bad_records)
         return bad_records
@@ -371,7 +376,7 @@ class Run(ExitStack):
         from motherlode.pipelines.live.continuation import Continuation
 
         continuation = self.enter_context(
-            Continuation(job, paths, options, self.say, self.locks_state)
+            Continuation(job, paths, options, self.say, self.only_checks)
         )
         if continuation.is_live:
             self._taken |= {
@@ -393,7 +398,7 @@ class Run(ExitStack):
 
     def _check_outputs(self) -> None:
         if self.options.output:
-            check_output(self.options.output, self._taken)
+            check_output(self.options.output, self._taken, self.options.origin.in_dated_folders)
             self._taken.add(real_path(self.options.output))
         for path in filter(None, [self.options.bad_records, self.options.run_record]):
             self.claim(path)

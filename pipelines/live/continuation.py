@@ -37,7 +37,7 @@ class Continuation(ExitStack):
         paths: list[str] | None,
         options: LiveOptions,
         say: Callable[[str], None],
-        locks: bool = True,
+        only_checks: bool = False,
     ) -> None:
         """`paths` is None for a table in memory."""
         super().__init__()
@@ -63,7 +63,7 @@ class Continuation(ExitStack):
         if self.is_on_cluster:
             self._check_for_cluster()
         if options.state:
-            self.state = State(options.state, job, options.identity(), locks)
+            self.state = State(options.state, job, options.identity(), not only_checks)
             self.callback(self.state.close)
         self.kept: dict[str, Any] = self.state.kept if self.state else {}
         self._started_at = (
@@ -93,7 +93,12 @@ class Continuation(ExitStack):
                 raise InputError(
                     f"{options.state} {kind} made by a live run on Spark; give another --state"
                 )
-            self.feed = None if self.is_on_cluster and "://" in self.paths[0] else self._open_feed()
+            if (self.topic or "").startswith("pubsub") and options.engine != "beam":
+                raise InputError("Pub/Sub is read by --engine beam")
+            is_left_shut = (self.is_on_cluster and "://" in self.paths[0]) or (
+                only_checks and self.is_live and (self.topic or self.pipe)
+            )
+            self.feed = None if is_left_shut else self._open_feed()
         except BaseException:
             self.close()
             raise
@@ -171,8 +176,6 @@ class Continuation(ExitStack):
             raise InputError(f"on --engine {options.engine}, --start end is for Kafka only")
         if options.state and options.engine == "beam":
             raise InputError("Beam's runner keeps the state of a live job; leave out --state")
-        if (self.topic or "").startswith("pubsub") and options.engine != "beam":
-            raise InputError("Pub/Sub is read by --engine beam")
         if self.topic and not re.fullmatch(r"\w+://[^/@]+/[\w.~+%-]+", self.topic):
             raise InputError(
                 "an address is like kafka://host:9092/topic, or pubsub://project/subscription"
@@ -190,8 +193,6 @@ class Continuation(ExitStack):
         )
         skips = self._skips
         feed: Feed
-        if self.topic and self.topic.startswith("pubsub"):
-            raise InputError("Pub/Sub is read by --engine beam")
         if self.topic:
             from motherlode.pipelines.live.kafka import KafkaFeed
 

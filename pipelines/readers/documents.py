@@ -190,9 +190,9 @@ def _is_prose(source: Source, likely: Sequence[str]) -> bool:
 def _refuse_overwriting(inputs: list[File] | pa.Table, options: TextOptions) -> None:
     taken = set(real_paths(inputs)) if isinstance(inputs, list) else set()
     if options.output:
-        check_output(options.output, taken)
+        check_output(options.output, taken, options.origin.in_dated_folders)
     for path in filter(None, [options.bad_records, options.report]):
-        check_writable(path, taken)
+        check_writable(path, taken, options.origin.in_dated_folders)
 
 
 def _rereadable(run: Run, inputs: list[File] | pa.Table) -> list[File] | pa.Table:

@@ -1,7 +1,7 @@
 """Files that appear whole or not at all."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
@@ -9,6 +9,7 @@ from typing import BinaryIO
 from motherlode.pipelines.stores import real_path, store_of
 from motherlode.pipelines.stores.disk import is_device
 from motherlode.pipelines.stores.store import failure_named
+from motherlode.pipelines.writers.staging import within_reach
 from motherlode.sketches.errors import InputError
 
 
@@ -27,8 +28,11 @@ def remove_drafts(folder: str, start: str) -> None:
             store.remove(os.path.join(folder, name))
 
 
-def check_writable(path: str, inputs: set[str]) -> None:
-    """Refuse, before any work, a file that cannot be written or that is one of the `inputs`."""
+def check_writable(path: str, inputs: set[str], to_be_made: Container[str] = ()) -> None:
+    """Refuse, before any work, a file that cannot be written or that is one of the `inputs`.
+
+    Its folder must exist, unless the path is among those whose folders are `to_be_made`.
+    """
     if is_device(path):
         return
     if real_path(path) in inputs:
@@ -36,4 +40,9 @@ def check_writable(path: str, inputs: set[str]) -> None:
     if os.path.isdir(path) or path.endswith("/"):
         raise InputError(f"{path} is a folder; name a file")
     with failure_named(path):
-        store_of(path).check_writable(path)
+        store_of(path).check_writable(within_reach(path) if path in to_be_made else path)
+
+
+def make_folder_of(path: str) -> None:
+    with failure_named(path):
+        store_of(path).make_folder(os.path.dirname(path))

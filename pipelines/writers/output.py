@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from contextlib import closing
 from typing import Any
 
@@ -27,7 +27,7 @@ def is_folder(path: str) -> bool:
     return path.endswith(("/", os.sep))
 
 
-def check_output(path: str, inputs: set[str]) -> None:
+def check_output(path: str, inputs: set[str], to_be_made: Container[str] = ()) -> None:
     """Refuse, before any work, an output that cannot be written. `inputs` are real paths."""
     if is_folder(path):
         if os.path.exists(path.rstrip("/" + os.sep)) and not os.path.isdir(path):
@@ -43,7 +43,7 @@ def check_output(path: str, inputs: set[str]) -> None:
             f"cannot tell the format of {path}; end it in .parquet, .csv or .jsonl (the last two "
             "may add .gz, .bz2 or .zst), or in / for a folder of parts"
         )
-    check_writable(path, inputs)
+    check_writable(path, inputs, to_be_made)
 
 
 def write_output(table: pa.Table, path: str) -> None:

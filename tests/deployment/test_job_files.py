@@ -98,9 +98,9 @@ def test_an_environment_replaces_options_and_a_setting_replaces_both(motherlode,
 
 def test_dates_take_formats_offsets_months_and_words(motherlode, saved):
     def paths(pattern, dates):
-        job = saved("job.toml", f'job = "frequent"\ninputs = "{pattern}"\nfollow = true')
+        job = saved("job.toml", f'job = "frequent"\ninputs = "{pattern}*"\nfollow = true')
         return [
-            plan["inputs"][0]
+            plan["inputs"][0].rstrip("*")
             for plan in motherlode("run", job, "--dates", dates, "--check", "--json").rows
         ]
 
@@ -171,10 +171,11 @@ class TestRecord:
             *("--odd", "hush=hush", "--s3_session_token=hush", "--master", "k8s://me:hush@host"),
             *("--conf", "spark.executor.memory=4g"),
         ]
-        job = saved(
-            "job.toml", 'job = "frequent"\ninputs = "kafka://me:hush@host/t"\nengine = "beam"'
-        )
+        job = saved("job.toml", 'job = "frequent"\ninputs = "kafka://host/t"\nengine = "beam"')
         said = motherlode("run", job, "--check", "--", *words).out
+        login = ["--set", "inputs=kafka://me:hush@host/t", "--check"]
+        said += motherlode("run", job, *login).refusal
+        said += motherlode("run", job, *login, "--set", "engine=local").out
         said += motherlode(
             "frequent", saved("a.csv", "x\na\n"), "--run-record", "r", "--", *words
         ).err
