@@ -18,7 +18,8 @@ from tests.conftest import ROOT
 from tests.object_store import free_ports
 
 SPARK = Path(pyspark.__file__).parent
-BARE_PYTHON = os.path.realpath(sys.executable)  # outside the virtual environment
+# Outside the virtual environment.
+BARE_PYTHON = str(Path(sys.base_prefix, "bin", f"python3.{sys.version_info.minor}"))
 _THRIFTY = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"  # JVMs that live for a minute
 
 

@@ -85,7 +85,9 @@ def test_the_staged_wheel_holds_the_running_code_and_its_versions(tmp_path):
 @pytest.mark.parametrize(
     "words", [["inputs=a.csv"], ["bad-records=a.csv"], ["job=strip", "output=a.csv"]]
 )
-def test_dataflow_is_refused_a_path_on_this_machine(motherlode, bucket, saved, monkeypatch, words):
+def test_dataflow_is_refused_a_path_on_this_machine(
+    motherlode, bucket, saved, monkeypatch, no_network, words
+):
     monkeypatch.setattr(run, "start_engine", None)  # a check starts none
     job = saved(
         "job.toml", f'job = "frequent"\ninputs = "{bucket.put("a.csv", "text" + chr(10) + "a")}"'
