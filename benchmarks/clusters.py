@@ -28,9 +28,11 @@ def run_beam(build: Callable[[Any], Any]) -> list[Any]:
 
 
 def spark_session() -> Any:
+    from pyspark.sql import SparkSession
+
     from motherlode.transforms.spark.session import job_session
 
-    return job_session([], None)
+    return job_session([] if SparkSession.getActiveSession() else ["--driver-memory", "6g"], None)
 
 
 def _values(pipeline: Any, path: str) -> Any:

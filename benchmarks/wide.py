@@ -1,4 +1,4 @@
-"""Every job, in shapes and sizes that none was tuned on, against the cost of reading its input."""
+"""Jobs in shapes and sizes that none was tuned on, against the cost of reading their input."""
 
 import os
 import tempfile

@@ -1,6 +1,8 @@
 """What windows cost, here and against Beam's and Spark's own."""
 
 import tempfile
+import time
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,7 +11,7 @@ import pyarrow.compute as pc
 
 from benchmarks import datasets
 from benchmarks.clusters import run_beam, spark_session
-from benchmarks.harness import benchmark, check, duckdb_process, motherlode, race, report
+from benchmarks.harness import Timed, benchmark, check, duckdb_process, motherlode, race, report
 from motherlode.pipelines import frequent
 from motherlode.sketches import FrequentItems, Windowed
 
@@ -169,12 +171,14 @@ def beam_windows() -> None:
 
 @benchmark
 def spark_stream() -> None:
-    """Five micro-batches of four files, each query from an empty checkpoint."""
+    """Twenty files, each query from an empty checkpoint."""
     import pyarrow.parquet as pq
+    import pytest
     from pyspark.sql import Window
     from pyspark.sql import functions as F
 
     from motherlode.transforms import spark as ml_spark
+    from tests.pipelines.live.test_clusters import run_until
 
     def run(frame: Any, mode: str, finish: Any) -> list[Any]:
         rows: list[Any] = []
@@ -199,23 +203,51 @@ def spark_stream() -> None:
         whole = pq.read_table(datasets.file(_Timed(250_000), 5_000_000))
         for number in range(20):
             pq.write_table(whole.slice(number * 250_000, 250_000), f"{folder}/{number:02}.parquet")
+        files = session.readStream.schema("ip string, at timestamp")
+        backlog = files.parquet(folder).withWatermark("at", "2 minutes")
         stream = (
-            session.readStream.schema("ip string, at timestamp")
-            .option("maxFilesPerTrigger", 4)
-            .parquet(folder)
+            files.option("maxFilesPerTrigger", 4).parquet(folder).withWatermark("at", "2 minutes")
         )
-        stream = stream.withWatermark("at", "2 minutes")
-        ours, theirs = race(
-            lambda: run(ml_spark.frequent_items(stream, **_TOP), "append", lambda batch: batch),
-            lambda: run(stream.groupBy(F.window("at", "1 minute"), "ip").count(), "update", ranked),
+
+        def native(batch_rows: int) -> pa.Table:
+            session.conf.set("spark.sql.execution.arrow.maxRecordsPerBatch", batch_rows)
+            return run(ml_spark.frequent_items(stream, **_TOP), "append", lambda batch: batch)
+
+        def peer(frame: Any) -> pa.Table:
+            return run(frame.groupBy(F.window("at", "1 minute"), "ip").count(), "update", ranked)
+
+        def job() -> Timed:
+            """Until its first micro-batch, which takes every file, is committed."""
+            with tempfile.TemporaryDirectory() as own, pytest.MonkeyPatch.context() as patches:
+                started, ended = time.perf_counter(), []
+
+                def is_done() -> bool:
+                    ended.append(time.perf_counter())
+                    return Path(own, "state/checkpoint/commits/0").exists()
+
+                paths = {"state": f"{own}/state", "output": f"{own}/out/"}
+                run_until(patches, is_done, folder, **_TOP, **paths, follow=True, engine="spark")
+                return Timed(ended[-1] - started, pq.read_table(f"{own}/out"))
+
+        usual, large, theirs, ours, at_once = race(
+            lambda: native(10_000),
+            lambda: native(200_000),
+            lambda: peer(stream),
+            job,
+            lambda: peer(backlog),
             rounds=2,
         )
     expected = _leaders(list(row.values()) for row in theirs.answer.to_pylist() if row["rank"] <= 3)
-    check(_our_leaders(ours.answer) == expected, "the leaders agree")
-    report(
-        "Spark, a streaming DataFrame, 5M in 20 windows",
-        "windowed `count` and rank",
-        ours,
-        theirs,
-        2,
-    )
+    for timed, other, work in [
+        (ours, at_once, "the job, one micro-batch"),
+        (usual, theirs, "a DataFrame, five micro-batches"),
+        (large, theirs, "the same in Arrow batches of 200,000"),
+    ]:
+        check(_our_leaders(timed.answer) == expected, "the leaders agree")
+        report(
+            f"Spark streaming, 5M in 20 windows, {work}",
+            "windowed `count` and rank",
+            timed,
+            other,
+            2,
+        )

@@ -59,6 +59,10 @@ class BeamEngine(Engine):
         direct = options.view_as(pipeline_options.DirectOptions)
         if "--direct_num_workers" not in " ".join(arguments):
             direct.direct_num_workers = workers or usable_cores()
+        # It warns that workers in one process gain nothing; here they only set the number of splits.
+        logging.getLogger("apache_beam.runners.portability.fn_api_runner.fn_runner").setLevel(
+            logging.ERROR
+        )
         try:
             engine = cls(beam.Pipeline(options=options), memory)
         except ValueError as error:
