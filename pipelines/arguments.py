@@ -4,14 +4,13 @@ import argparse
 import inspect
 from typing import Any, NoReturn
 
-from motherlode.pipelines import JOBS
+from motherlode import pipelines
 from motherlode.pipelines.job import Job
 from motherlode.pipelines.options import Option, Options, declared_options, flag_name, parsed_option
 from motherlode.sketches.errors import InputError, suggestion
 
 Call = tuple[Job, list[Any], Options]  # with the job's inputs, a side each
 
-_JOBS = {job.name: job for job in JOBS}
 _ABOUT = "Find what stands out in big streams and text, in small memory, here or on Beam or Spark."
 _EXAMPLE = "example:\n  motherlode frequent conn.log.gz --item service,id.orig_h --support 0.001"
 _RUN = "A job from a TOML file: job = ..., inputs = [...], and its options by name."
@@ -24,9 +23,9 @@ def parse(arguments: list[str]) -> tuple[list[Call], bool, bool]:
     name, end = arguments[0], [*arguments, "--"].index("--")
     if name == "run":
         return _parse_run(arguments[1:end], arguments[end + 1 :])
-    if name not in _JOBS:
-        raise InputError(f'no job "{name}"; {suggestion(name, _JOBS, "jobs")}')
-    job = _JOBS[name]
+    if name not in pipelines.MODULES:
+        raise InputError(f'no job "{name}"; {suggestion(name, pipelines.MODULES, "jobs")}')
+    job = getattr(pipelines, name)
     declared = {key: option for key, option, _ in declared_options(job.options)}
     parsed, unknown = _job_parser(job).parse_known_intermixed_args(arguments[1:end])
     with job.recording_refusal(getattr(parsed, "run_record", None)):
@@ -78,8 +77,9 @@ def _parse_run(arguments: list[str], engine_arguments: list[str]) -> tuple[list[
     )
     parser.add_argument("--json", action="store_true", help="print the rows as JSON Lines")
     given = parser.parse_args(arguments)
+    jobs = {job.name: job for job in pipelines.JOBS}
     calls = load_job_file(
-        given.path, _JOBS, given.set, given.date, given.env, engine_arguments, given.check
+        given.path, jobs, given.set, given.date, given.env, engine_arguments, given.check
     )
     return calls, given.json, given.check
 
@@ -104,9 +104,8 @@ class _Version(argparse.Action):
 
 
 def _overview() -> _Parser:
-    about = {name: (job.__doc__ or "").splitlines()[0] for name, job in _JOBS.items()} | {
-        "run": _RUN
-    }
+    about = {job.name: (job.__doc__ or "").splitlines()[0] for job in pipelines.JOBS}
+    about["run"] = _RUN
     listed = "\n".join(f"  {name:<11}{line}" for name, line in about.items())
     usage = "JOB INPUT... [options] [-- engine options]"
     parser = _Parser("motherlode", usage, f"{_ABOUT}\n\njobs:\n{listed}")

@@ -19,11 +19,11 @@ from motherlode.pipelines.screen import Console, say
 from motherlode.sketches.errors import InputError
 
 
-class _WithoutPandas:
-    """pyarrow imports pandas wherever it is installed, which would double our start-up time."""
+class _WithoutExtras:
+    """pyarrow and Numba import these wherever they are installed, which would double our start-up."""
 
     def find_spec(self, name: str, path: Any, target: Any = None) -> None:
-        if name == "pandas":
+        if name in ("cloudpickle", "pandas", "scipy", "yaml"):
             raise ModuleNotFoundError(name, name=name)
 
 
@@ -33,7 +33,7 @@ def main() -> NoReturn:
     )  # so drafts are removed
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads would spin on our cores
     logging.getLogger().setLevel(logging.ERROR)  # Beam warns of much that does not concern a job
-    gc.set_threshold(100_000)  # importing Numba makes many objects and no garbage
+    gc.set_threshold(200_000)  # importing Numba makes many objects and no garbage
     try:
         status = run(sys.argv[1:], is_alone=True)
         sys.stdout.flush()
@@ -52,7 +52,7 @@ def run(arguments: Sequence[str], is_alone: bool = False) -> int:
     try:
         calls, as_json, only_checks = parse(list(arguments))
         if is_alone and all(options.engine == "local" for _, _, options in calls):
-            sys.meta_path.insert(0, _WithoutPandas())
+            sys.meta_path.insert(0, _WithoutExtras())
         for job, sides, options in calls:
             (_check_job if only_checks else _run_job)(job, sides, options, as_json)
     except InputError as error:
