@@ -17,7 +17,7 @@ import pyarrow.parquet as pq
 from benchmarks import datasets
 from benchmarks.harness import benchmark, motherlode, row
 from motherlode import pipelines
-from motherlode.pipelines.options import flag_name
+from motherlode.pipelines.options.base import flag_name
 
 _NUMBERS = ["x", "y"]
 # A job's options, and the columns that it reads.

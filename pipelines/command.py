@@ -11,11 +11,11 @@ from collections.abc import Sequence
 from contextlib import closing
 from typing import Any, NoReturn
 
-from motherlode.pipelines.arguments import parse
+from motherlode.pipelines.cli.arguments import parse
 from motherlode.pipelines.job import Job, counted
-from motherlode.pipelines.options import Options
-from motherlode.pipelines.progress import Progress
-from motherlode.pipelines.screen import Console, say
+from motherlode.pipelines.options.base import Options
+from motherlode.pipelines.runs.progress import Progress
+from motherlode.pipelines.runs.screen import Console, say
 from motherlode.sketches.errors import InputError
 
 
@@ -62,7 +62,7 @@ def run(arguments: Sequence[str], is_alone: bool = False) -> int:
 
 
 def _check_job(job: Job, sides: list[Any], options: Options, as_json: bool) -> None:
-    from motherlode.pipelines.check import as_text, checked_plan
+    from motherlode.pipelines.cli.check import as_text, checked_plan
 
     plan = checked_plan(job, sides, options)
     print(json.dumps(plan) if as_json else as_text(plan))

@@ -9,15 +9,15 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from motherlode.pipelines.options import Options
+from motherlode.pipelines.options.base import Options
 from motherlode.sketches.errors import InputError
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from motherlode.pipelines.progress import Progress
-    from motherlode.pipelines.run import Run
-    from motherlode.pipelines.screen import Screen
+    from motherlode.pipelines.runs.progress import Progress
+    from motherlode.pipelines.runs.run import Run
+    from motherlode.pipelines.runs.screen import Screen
 
 OptionsT = TypeVar("OptionsT", bound=Options)
 LOG = logging.getLogger("motherlode")
@@ -73,7 +73,7 @@ class Job:
         screen: Screen | None = None,
     ) -> Answer:
         """A side is a path, a list of paths or a table. Most jobs have one."""
-        from motherlode.pipelines.run import Run
+        from motherlode.pipelines.runs.run import Run
 
         with self.recording_refusal(options.run_record):
             self.check_sides(sides)
@@ -87,7 +87,7 @@ class Job:
 
         record = None
         if options.run_record:
-            from motherlode.pipelines.record import Record
+            from motherlode.pipelines.runs.record import Record
 
             record = Record(self.name, sides, options)
         try:
@@ -109,7 +109,7 @@ class Job:
             yield
         except InputError as error:
             if run_record:
-                from motherlode.pipelines.record import record_refusal
+                from motherlode.pipelines.runs.record import record_refusal
 
                 record_refusal(self.name, run_record, error)
             raise

@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from typing import Any
 
 from motherlode.pipelines import JOBS
-from motherlode.pipelines.options import Options, declared_options, flag_name
-from motherlode.pipelines.stream_options import (
+from motherlode.pipelines.options.base import Options, declared_options, flag_name
+from motherlode.pipelines.options.streams import (
     EventOptions,
     LiveOptions,
     StreamOptions,
     TimedOptions,
 )
-from motherlode.pipelines.text_options import TextOptions
+from motherlode.pipelines.options.texts import TextOptions
 
 _SHARED = {
     Options: "Every job",

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from motherlode.pipelines.job import Answer, counted, job
-from motherlode.pipelines.jobs.ordered import scan_input
 from motherlode.pipelines.jobs.signals import (
     amount,
     coarse_step,
@@ -15,15 +14,16 @@ from motherlode.pipelines.jobs.signals import (
     needed_time,
     read_as_numbers,
 )
-from motherlode.pipelines.jobs.stream import omission_notes
-from motherlode.pipelines.options import count, option
-from motherlode.pipelines.stream_options import EventOptions, length
+from motherlode.pipelines.modes.folded import omission_notes
+from motherlode.pipelines.modes.ordered import scan_input
+from motherlode.pipelines.options.base import count, option
+from motherlode.pipelines.options.streams import EventOptions, length
 from motherlode.sketches.errors import InputError
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from motherlode.pipelines.run import Run
+    from motherlode.pipelines.runs.run import Run
 
 
 def _listed(value: Any) -> tuple[str, ...]:

@@ -14,13 +14,13 @@ from motherlode.pipelines.jobs.learning import (
     choose_columns,
     innermost,
 )
-from motherlode.pipelines.jobs.ordered import scan_input
-from motherlode.pipelines.options import Names, byte_size, count, option
-from motherlode.pipelines.stream_options import EventOptions
+from motherlode.pipelines.modes.ordered import scan_input
+from motherlode.pipelines.options.base import Names, byte_size, count, option
+from motherlode.pipelines.options.streams import EventOptions
 from motherlode.sketches.errors import InputError
 
 if TYPE_CHECKING:
-    from motherlode.pipelines.run import Run
+    from motherlode.pipelines.runs.run import Run
     from motherlode.sketches.models.hits import Hits
 
 _SHARDS = 8

@@ -9,16 +9,16 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from motherlode.pipelines.job import Answer, counted, job
 from motherlode.pipelines.jobs.learning import ModelOptions, apply_model, choose_columns, in_order
-from motherlode.pipelines.jobs.stream import omission_notes
-from motherlode.pipelines.options import count, option
-from motherlode.pipelines.stream_options import TimedOptions
+from motherlode.pipelines.modes.folded import omission_notes
+from motherlode.pipelines.options.base import count, option
+from motherlode.pipelines.options.streams import TimedOptions
 from motherlode.sketches.errors import InputError
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
     from motherlode.pipelines.readers.source import Source
-    from motherlode.pipelines.run import Run
+    from motherlode.pipelines.runs.run import Run
     from motherlode.transforms.dataflow import Flow
 
 
@@ -52,8 +52,8 @@ def cluster(options: ClusterOptions, run: Run) -> Answer:
       motherlode cluster trips.parquet --columns lat,lon --clusters 20
       motherlode cluster trips.parquet --columns lat,lon --assign --keep trip --output zones.csv
     """
-    from motherlode.pipelines.jobs.timed import keep, over_time
-    from motherlode.pipelines.run import refuse_pipes
+    from motherlode.pipelines.modes.timed import keep, over_time
+    from motherlode.pipelines.runs.run import refuse_pipes
     from motherlode.sketches import Birch
     from motherlode.sketches.per_key import per_key
     from motherlode.transforms.plans.models import clustered, refined

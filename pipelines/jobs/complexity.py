@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from motherlode.pipelines.job import Answer, counted, job
-from motherlode.pipelines.options import option, whole_number
-from motherlode.pipelines.text_options import (
+from motherlode.pipelines.options.base import option, whole_number
+from motherlode.pipelines.options.texts import (
     AgainstOptions,
     SequenceOptions,
     number,
@@ -17,7 +17,7 @@ from motherlode.pipelines.text_options import (
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from motherlode.pipelines.run import Run
+    from motherlode.pipelines.runs.run import Run
 
 _SHOWN, _STRETCHES = 30, 3  # in the terminal's table
 
@@ -49,7 +49,7 @@ def complexity(options: ComplexityOptions, run: Run) -> Answer:
       motherlode complexity posts.jsonl.gz --id id --explain
       motherlode complexity new.csv --against archive/ --threshold 0.6 --output scores.parquet
     """
-    from motherlode.pipelines.readers.documents import open_documents
+    from motherlode.pipelines.inputs.documents import open_documents
     from motherlode.pipelines.writers.parts import write_placed
     from motherlode.transforms.plans.text.complexity import COSTS, Complexity
     from motherlode.transforms.plans.text.shards import shard

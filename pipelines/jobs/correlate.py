@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from motherlode.pipelines.job import Answer, counted, job
-from motherlode.pipelines.jobs.ordered import scan_input
 from motherlode.pipelines.jobs.signals import (
     coarse_step,
     each_of,
@@ -14,16 +13,17 @@ from motherlode.pipelines.jobs.signals import (
     needed_time,
     read_as_numbers,
 )
-from motherlode.pipelines.jobs.stream import omission_notes
-from motherlode.pipelines.options import Names, column_names, option, share
-from motherlode.pipelines.stream_options import EventOptions, length
+from motherlode.pipelines.modes.folded import omission_notes
+from motherlode.pipelines.modes.ordered import scan_input
+from motherlode.pipelines.options.base import Names, column_names, option, share
+from motherlode.pipelines.options.streams import EventOptions, length
 from motherlode.sketches.errors import InputError
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
     from motherlode.pipelines.readers.source import Source
-    from motherlode.pipelines.run import Run
+    from motherlode.pipelines.runs.run import Run
 
 
 @dataclass(kw_only=True)
@@ -118,7 +118,7 @@ def correlate(options: CorrelateOptions, run: Run) -> Answer:
 
 def _numeric_columns(run: Run, source: Source, time: str | None) -> list[str]:
     """Those whose first values are mostly numbers, but for times and identifiers."""
-    from motherlode.pipelines.jobs.column_roles import holds_times, is_identifier
+    from motherlode.pipelines.inputs.column_roles import holds_times, is_identifier
     from motherlode.pipelines.readers.layout import loosely
     from motherlode.pipelines.readers.time_column import likely_times
     from motherlode.sketches.models.features import CATEGORICAL, likely_kind

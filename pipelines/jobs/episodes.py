@@ -6,15 +6,15 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from motherlode.pipelines.job import Answer, job
-from motherlode.pipelines.jobs.patterns import answer_of, by_key_or_time
-from motherlode.pipelines.jobs.stream import empty_is_null, summarize
-from motherlode.pipelines.options import Names, byte_size, column_names, count, option, share
-from motherlode.pipelines.stream_options import TimedOptions, length
+from motherlode.pipelines.modes.folded import empty_is_null, summarize
+from motherlode.pipelines.modes.patterns import answer_of, by_key_or_time
+from motherlode.pipelines.options.base import Names, byte_size, column_names, count, option, share
+from motherlode.pipelines.options.streams import TimedOptions, length
 from motherlode.sketches.errors import InputError
 
 if TYPE_CHECKING:
     from motherlode.pipelines.readers.source import Source
-    from motherlode.pipelines.run import Run
+    from motherlode.pipelines.runs.run import Run
 
 _FIRST_LOOK = 3  # events; a busy window holds more episodes than any memory
 _BYTES_PER_EVENT, _INFLATION = 4, 16  # at least, of stored input; and at most, of compressed input
@@ -61,7 +61,7 @@ def episodes(options: EpisodeOptions, run: Run) -> Answer:
       motherlode episodes conn.log.gz --item id.resp_p --within 2s --support 0.001
       motherlode episodes clicks.csv --item page --by user --within 5m --max-size 3
     """
-    from motherlode.pipelines.event_time import time_column
+    from motherlode.pipelines.inputs.event_time import time_column
     from motherlode.sketches import SerialEpisodes
     from motherlode.sketches.itemsets.episodes import DEFAULT_SUPPORT
     from motherlode.sketches.ordered import RECORD_NUMBER

@@ -6,18 +6,18 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from motherlode.pipelines.job import Answer, counted, job
-from motherlode.pipelines.jobs.stream import omission_notes, summarize
-from motherlode.pipelines.options import (
+from motherlode.pipelines.modes.folded import omission_notes, summarize
+from motherlode.pipelines.options.base import (
     Names,
     column_names,
     count,
     option,
     share,
 )
-from motherlode.pipelines.stream_options import TimedOptions
+from motherlode.pipelines.options.streams import TimedOptions
 
 if TYPE_CHECKING:
-    from motherlode.pipelines.run import Run
+    from motherlode.pipelines.runs.run import Run
     from motherlode.sketches import FrequentItems
 
 
@@ -56,8 +56,8 @@ def frequent(options: FrequentOptions, run: Run) -> Answer:
       motherlode frequent access.log --item path --where status=404 --top 10
       motherlode frequent conn.log --item id.orig_h --top 5 --window 5m --follow
     """
-    from motherlode.pipelines.event_time import time_name
-    from motherlode.pipelines.run import refuse_pipes
+    from motherlode.pipelines.inputs.event_time import time_name
+    from motherlode.pipelines.runs.run import refuse_pipes
     from motherlode.sketches import FrequentItems
     from motherlode.transforms.plans.frequent import refinement
 
@@ -78,7 +78,7 @@ def frequent(options: FrequentOptions, run: Run) -> Answer:
         seed=options.seed,
     )
     if run.is_timed:
-        from motherlode.pipelines.jobs.timed import over_time
+        from motherlode.pipelines.modes.timed import over_time
 
         return over_time(run, source, summary, answer_of, summary.weight)
     batches = run.read(source, summary.by + summary.item, summary.weight)

@@ -7,14 +7,14 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from motherlode.pipelines.job import Answer, job
-from motherlode.pipelines.jobs.patterns import answer_of, by_key_or_time
-from motherlode.pipelines.jobs.stream import empty_is_null, summarize
-from motherlode.pipelines.options import Names, byte_size, column_names, count, option, share
-from motherlode.pipelines.stream_options import TimedOptions
+from motherlode.pipelines.modes.folded import empty_is_null, summarize
+from motherlode.pipelines.modes.patterns import answer_of, by_key_or_time
+from motherlode.pipelines.options.base import Names, byte_size, column_names, count, option, share
+from motherlode.pipelines.options.streams import TimedOptions
 from motherlode.sketches.errors import InputError
 
 if TYPE_CHECKING:
-    from motherlode.pipelines.run import Run
+    from motherlode.pipelines.runs.run import Run
 
 
 @dataclass(kw_only=True)
@@ -104,7 +104,7 @@ def rules(options: RuleOptions, run: Run) -> Answer:
 
 
 def _mine(options: BasketOptions, run: Run, kind: Any, **own: Any) -> Answer:
-    from motherlode.pipelines.readers.basket_source import open_baskets
+    from motherlode.pipelines.inputs.baskets import open_baskets
     from motherlode.transforms.plans import patterns
 
     if options.basket and (options.separator or run.is_timed):

@@ -7,16 +7,16 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
-from motherlode.pipelines.jobs.stream import empty_is_null
-from motherlode.pipelines.options import Names, column_names, flag_name, option, path
-from motherlode.pipelines.stream_options import LiveOptions
+from motherlode.pipelines.modes.folded import empty_is_null
+from motherlode.pipelines.options.base import Names, column_names, flag_name, option, path
+from motherlode.pipelines.options.streams import LiveOptions
 from motherlode.sketches.errors import InputError
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
     from motherlode.pipelines.readers.source import Source
-    from motherlode.pipelines.run import Run
+    from motherlode.pipelines.runs.run import Run
     from motherlode.sketches import Predictor
 
 
@@ -99,7 +99,7 @@ def _unfit(
     run: Run, source: Source, values: dict[str, pa.Array], kinds: dict[str, str], are_numeric: bool
 ) -> list[str]:
     """The columns that would mislead: later records have other times and identifiers."""
-    from motherlode.pipelines.jobs.column_roles import holds_times, is_identifier
+    from motherlode.pipelines.inputs.column_roles import holds_times, is_identifier
     from motherlode.pipelines.readers.time_column import likely_times
     from motherlode.sketches.models.features import NUMERIC
 
@@ -121,7 +121,7 @@ def _named_columns(source: Source) -> list[str]:
     """A file of bare numbers would silently lose its first record to the header."""
     import pyarrow as pa
 
-    from motherlode.pipelines.readers.delimited import Csv
+    from motherlode.pipelines.readers.text.delimited import Csv
     from motherlode.sketches.models.features import NUMERIC, likely_kind
 
     # A folder's value is that of a whole file, so it says where a record is, not what it is like.
@@ -157,7 +157,7 @@ class Applied(NamedTuple):
 
 def apply_model(run: Run, kind: type, noun: str) -> Applied:
     """Each record's row by `--model`, which must be of this kind."""
-    from motherlode.pipelines.jobs.ordered import scan_input
+    from motherlode.pipelines.modes.ordered import scan_input
     from motherlode.pipelines.readers.layout import loosely
     from motherlode.pipelines.writers.parts import write_by_row
     from motherlode.sketches import Predictor
@@ -222,8 +222,8 @@ def in_order(parts: Iterable[tuple[int, pa.RecordBatch]]) -> tuple[pa.Table, int
 
 
 def _saved_model(run: Run, kind: type, noun: str) -> Any:
+    from motherlode.pipelines.inputs.summaries import load
     from motherlode.pipelines.readers.files import find_files
-    from motherlode.pipelines.saved import load
     from motherlode.sketches import Fading, Windowed
 
     options: Any = run.options

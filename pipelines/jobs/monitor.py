@@ -6,17 +6,17 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from motherlode.pipelines.job import Answer, counted, job
-from motherlode.pipelines.jobs.ordered import scan_input
 from motherlode.pipelines.jobs.signals import amount, each_of
-from motherlode.pipelines.jobs.stream import omission_notes
-from motherlode.pipelines.options import Names, column_names, count, option, share
-from motherlode.pipelines.stream_options import EventOptions
+from motherlode.pipelines.modes.folded import omission_notes
+from motherlode.pipelines.modes.ordered import scan_input
+from motherlode.pipelines.options.base import Names, column_names, count, option, share
+from motherlode.pipelines.options.streams import EventOptions
 from motherlode.sketches.errors import InputError
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from motherlode.pipelines.run import Run
+    from motherlode.pipelines.runs.run import Run
 
 
 @dataclass(kw_only=True)

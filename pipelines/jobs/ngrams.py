@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from motherlode.pipelines.job import Answer, counted, job
-from motherlode.pipelines.options import count, option, whole_number
-from motherlode.pipelines.text_options import TextOptions
+from motherlode.pipelines.options.base import count, option, whole_number
+from motherlode.pipelines.options.texts import TextOptions
 
 if TYPE_CHECKING:
-    from motherlode.pipelines.run import Run
+    from motherlode.pipelines.runs.run import Run
 
 
 @dataclass(kw_only=True)
@@ -28,7 +28,7 @@ def ngrams(options: NgramsOptions, run: Run) -> Answer:
       motherlode ngrams articles.jsonl.gz --unit word --n 2-5 --top 20
       motherlode ngrams genome.fasta.gz --both-strands --n 8 --output kmers.parquet
     """
-    from motherlode.pipelines.readers.documents import open_documents
+    from motherlode.pipelines.inputs.documents import open_documents
     from motherlode.transforms.plans.text.ngrams import Ngrams
 
     analysis = Ngrams(options.n, options.min_count, options.top)

@@ -13,15 +13,15 @@ from motherlode.pipelines.jobs.learning import (
     categorical_option,
     choose_columns,
 )
-from motherlode.pipelines.jobs.ordered import scan_input
-from motherlode.pipelines.options import Names, count, option
-from motherlode.pipelines.stream_options import EventOptions
+from motherlode.pipelines.modes.ordered import scan_input
+from motherlode.pipelines.options.base import Names, count, option
+from motherlode.pipelines.options.streams import EventOptions
 from motherlode.sketches.errors import InputError
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from motherlode.pipelines.run import Run
+    from motherlode.pipelines.runs.run import Run
 
 _UNREACHED = 1e300  # with --top, no record's own row need travel
 
@@ -63,7 +63,7 @@ def outliers(options: OutlierOptions, run: Run) -> Answer:
       motherlode outliers conn.log.gz --columns service,duration,orig_bytes --top 10 --keep uid
       motherlode outliers conn.log --columns service,duration,orig_bytes --follow --min-score 15
     """
-    from motherlode.pipelines.jobs.timed import over_time
+    from motherlode.pipelines.modes.timed import over_time
     from motherlode.sketches import SmartSifter
     from motherlode.sketches.per_key import per_key
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from motherlode.pipelines.job import Answer, counted, job
-from motherlode.pipelines.jobs.stream import empty_is_null
-from motherlode.pipelines.options import (
+from motherlode.pipelines.modes.folded import empty_is_null
+from motherlode.pipelines.options.base import (
     Names,
     Options,
     column_names,
@@ -18,7 +18,7 @@ from motherlode.pipelines.options import (
 )
 
 if TYPE_CHECKING:
-    from motherlode.pipelines.run import Run
+    from motherlode.pipelines.runs.run import Run
 
 
 @dataclass(kw_only=True)
@@ -45,7 +45,7 @@ def overlap(options: OverlapOptions, run: Run) -> Answer:
       motherlode overlap monday.log.gz tuesday.log.gz --item id.orig_h
       motherlode overlap 'orders/*.parquet' users.csv --item user_id --right-item id --top 10
     """
-    from motherlode.pipelines.run import refuse_pipes
+    from motherlode.pipelines.runs.run import refuse_pipes
     from motherlode.transforms.plans import overlap as plan
 
     sides, flows, schemas = [run.inputs, *run.other_inputs], [], []

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from motherlode.pipelines.job import Answer, counted, job
-from motherlode.pipelines.options import option
-from motherlode.pipelines.text_options import (
+from motherlode.pipelines.options.base import option
+from motherlode.pipelines.options.texts import (
     Reference,
     UnusualOptions,
     number,
@@ -16,7 +16,7 @@ from motherlode.pipelines.text_options import (
 )
 
 if TYPE_CHECKING:
-    from motherlode.pipelines.run import Run
+    from motherlode.pipelines.runs.run import Run
 
 
 @dataclass(kw_only=True)
@@ -46,7 +46,7 @@ def peculiar(options: PeculiarOptions, run: Run) -> Answer:
       motherlode peculiar essays.txt --background edited.txt --unit word --min-count 5
       motherlode peculiar one.fasta --background other.fasta --both-strands --theta-target 10
     """
-    from motherlode.pipelines.readers.documents import open_documents
+    from motherlode.pipelines.inputs.documents import open_documents
     from motherlode.transforms.plans.text.unusual import Peculiar
 
     analysis = Peculiar(options.theta_target, options.theta_background, **options.limits())

@@ -8,12 +8,12 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from motherlode.pipelines.job import Answer, counted, job
-from motherlode.pipelines.jobs.stream import empty_is_null, summarize
-from motherlode.pipelines.options import Names, column_names, count, option, share
-from motherlode.pipelines.stream_options import TimedOptions
+from motherlode.pipelines.modes.folded import empty_is_null, summarize
+from motherlode.pipelines.options.base import Names, column_names, count, option, share
+from motherlode.pipelines.options.streams import TimedOptions
 
 if TYPE_CHECKING:
-    from motherlode.pipelines.run import Run
+    from motherlode.pipelines.runs.run import Run
     from motherlode.sketches import Profile
 
 
@@ -65,7 +65,7 @@ def profile(options: ProfileOptions, run: Run) -> Answer:
     import pyarrow as pa
     import pyarrow.compute as pc
 
-    from motherlode.pipelines.event_time import time_name
+    from motherlode.pipelines.inputs.event_time import time_name
     from motherlode.sketches import Profile
     from motherlode.sketches.moments.statistics import STATISTICS, is_quantile
 
@@ -93,7 +93,7 @@ def profile(options: ProfileOptions, run: Run) -> Answer:
         seed=options.seed,
     )
     if run.is_timed:
-        from motherlode.pipelines.jobs.timed import over_time
+        from motherlode.pipelines.modes.timed import over_time
 
         answer = over_time(run, source, summary, answer_of)
     else:

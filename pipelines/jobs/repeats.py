@@ -8,13 +8,13 @@ from itertools import takewhile
 from typing import TYPE_CHECKING, Any
 
 from motherlode.pipelines.job import Answer, counted, job
-from motherlode.pipelines.options import count, option, whole_number
-from motherlode.pipelines.text_options import AgainstOptions
+from motherlode.pipelines.options.base import count, option, whole_number
+from motherlode.pipelines.options.texts import AgainstOptions
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from motherlode.pipelines.run import Run
+    from motherlode.pipelines.runs.run import Run
 
 _FOLDED, _SHOWN = 2000, 100  # the terminal's table looks at so many rows, and has so many
 
@@ -37,7 +37,7 @@ def repeats(options: RepeatsOptions, run: Run) -> Answer:
       motherlode repeats articles.jsonl.gz --id id --min-length 200
       motherlode repeats train/ --against test.jsonl --unit word --min-length 13
     """
-    from motherlode.pipelines.readers.documents import open_documents
+    from motherlode.pipelines.inputs.documents import open_documents
     from motherlode.transforms.plans.text.repeats import Repeats
 
     analysis = Repeats(options.min_length, options.min_count, options.top)

@@ -15,17 +15,17 @@ from motherlode.pipelines.jobs import (
     frequent,
     monitor,
     outliers,
-    patterns,
     profile,
 )
-from motherlode.pipelines.options import Names, Options, column_names, option, path
-from motherlode.pipelines.stream_options import length
+from motherlode.pipelines.modes import patterns
+from motherlode.pipelines.options.base import Names, Options, column_names, option, path
+from motherlode.pipelines.options.streams import length
 from motherlode.sketches.coverage import OverlapError
 from motherlode.sketches.errors import InputError
 
 if TYPE_CHECKING:
     from motherlode.pipelines.readers.files import File
-    from motherlode.pipelines.run import Run
+    from motherlode.pipelines.runs.run import Run
     from motherlode.sketches import Summary
 
 _ALL = "all"
@@ -130,7 +130,7 @@ def _files(run: Run) -> list[File]:
 
 def _opened(file: File, options: ShowOptions) -> Summary:
     """In the windows that were asked for, so that summaries of different ones merge."""
-    from motherlode.pipelines.saved import load
+    from motherlode.pipelines.inputs.summaries import load
     from motherlode.sketches import Windowed
 
     summary = load(file)
@@ -160,7 +160,7 @@ def _rolled_up(summary: Any, by: Names | None) -> Summary:
 
 
 def _answer_of(summary: Any) -> Answer:
-    from motherlode.pipelines.jobs.timed import answer_over_time
+    from motherlode.pipelines.modes.timed import answer_over_time
     from motherlode.sketches import (
         Birch,
         Bursts,

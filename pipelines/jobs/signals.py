@@ -11,7 +11,7 @@ from motherlode.sketches.errors import InputError
 
 if TYPE_CHECKING:
     from motherlode.pipelines.readers.source import Source
-    from motherlode.pipelines.run import Run
+    from motherlode.pipelines.runs.run import Run
 
 
 def amount(value: Any) -> float:
@@ -52,7 +52,7 @@ def evident_time(run: Run, source: Source) -> str | None:
 def coarse_step(run: Run, source: Source, time: str | None) -> str | None:
     """The day, hour or minutes to which the first times are rounded. In finer steps, all the
     records of a day would seem to come at once."""
-    from motherlode.pipelines.event_time import time_column
+    from motherlode.pipelines.inputs.event_time import time_column
     from motherlode.sketches.windows.grid import Grid
 
     column = time_column(run, source, time) if source.first.columns and not run.stored else None

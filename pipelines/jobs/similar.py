@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from motherlode.pipelines.job import Answer, counted, job
-from motherlode.pipelines.options import count, option
-from motherlode.pipelines.text_options import AgainstOptions, Reference, number, reference_option
+from motherlode.pipelines.options.base import count, option
+from motherlode.pipelines.options.texts import AgainstOptions, Reference, number, reference_option
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from motherlode.pipelines.run import Run
+    from motherlode.pipelines.runs.run import Run
 
 
 def _separator(value: Any) -> str:
@@ -51,7 +51,7 @@ def similar(options: SimilarOptions, run: Run) -> Answer:
       motherlode similar titles.csv --text title --id id --top 20
       motherlode similar poems.jsonl --text kana --phrases ' ' --against older.jsonl
     """
-    from motherlode.pipelines.readers.documents import open_documents
+    from motherlode.pipelines.inputs.documents import open_documents
     from motherlode.transforms.plans.text.similar import Similar
 
     analysis = Similar(options.top, options.penalty, options.phrases, options.skip_longer)

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from motherlode.pipelines.job import Answer, job
-from motherlode.pipelines.options import count, option
-from motherlode.pipelines.text_options import TextOptions
+from motherlode.pipelines.options.base import count, option
+from motherlode.pipelines.options.texts import TextOptions
 
 if TYPE_CHECKING:
-    from motherlode.pipelines.run import Run
+    from motherlode.pipelines.runs.run import Run
 
 _SHOWN = 20
 
@@ -31,7 +31,7 @@ def spectrum(options: SpectrumOptions, run: Run) -> Answer:
       motherlode spectrum pages/
       motherlode spectrum posts.parquet --text body --min-length 100 --output spectrum.csv
     """
-    from motherlode.pipelines.readers.documents import open_documents
+    from motherlode.pipelines.inputs.documents import open_documents
     from motherlode.transforms.plans.text.exhibits import spectrum_and_passages
     from motherlode.transforms.plans.text.spectrum import Spectrum
 

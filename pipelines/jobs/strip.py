@@ -7,14 +7,14 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from motherlode.pipelines.job import Answer, counted, job
-from motherlode.pipelines.options import count, option, share
-from motherlode.pipelines.text_options import AgainstOptions
+from motherlode.pipelines.options.base import count, option, share
+from motherlode.pipelines.options.texts import AgainstOptions
 from motherlode.sketches.errors import InputError
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from motherlode.pipelines.run import Run
+    from motherlode.pipelines.runs.run import Run
 
 _SHOWN = 50
 
@@ -40,8 +40,9 @@ def strip(options: StripOptions, run: Run) -> Answer:
       motherlode strip corpus/ --output clean/
       motherlode strip train.parquet --against test.parquet --min-length 50 --output clean.parquet
     """
-    from motherlode.pipelines.readers.documents import open_documents
-    from motherlode.pipelines.writers import forms, stripped
+    from motherlode.pipelines.inputs.documents import open_documents
+    from motherlode.pipelines.writers.stripped.forms import Form
+    from motherlode.pipelines.writers.stripped.output import Output
     from motherlode.transforms.plans.text.exhibits import cuts_of
     from motherlode.transforms.plans.text.shards import shard
     from motherlode.transforms.plans.text.strip import Strip
@@ -50,8 +51,8 @@ def strip(options: StripOptions, run: Run) -> Answer:
         raise InputError("strip keeps every column, so it cannot take --mixed-columns")
     analysis = Strip(options.min_length, options.min_count, options.keep, options.drop_above)
     opened = open_documents(run, options, whole_rows=True)
-    form = forms.Form.of(opened, analysis.schema(opened.schema))
-    output = stripped.Output(run, opened, form) if options.output else None
+    form = Form.of(opened, analysis.schema(opened.schema))
+    output = Output(run, opened, form) if options.output else None
     corpus = shard(opened.documents, opened.texts, analysis)
     marked, finish = analysis.marked(corpus), output.write if output else form.collect
     exhibits = [cuts_of(analysis, marked, opened.texts)] if options.report else []

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from motherlode.pipelines.job import Answer, counted, job
-from motherlode.pipelines.options import option, whole_number
-from motherlode.pipelines.text_options import UnusualOptions, number
+from motherlode.pipelines.options.base import option, whole_number
+from motherlode.pipelines.options.texts import UnusualOptions, number
 
 if TYPE_CHECKING:
-    from motherlode.pipelines.run import Run
+    from motherlode.pipelines.runs.run import Run
 
 
 @dataclass(kw_only=True)
@@ -28,7 +28,7 @@ def surprise(options: SurpriseOptions, run: Run) -> Answer:
       motherlode surprise genome.fasta.gz --both-strands --order 2 --max-length 8 --top 20
       motherlode surprise articles.jsonl.gz --unit word --max-length 2 --min-count 50
     """
-    from motherlode.pipelines.readers.documents import open_documents
+    from motherlode.pipelines.inputs.documents import open_documents
     from motherlode.transforms.plans.text.unusual import Surprise
 
     analysis = Surprise(options.min_z, options.order, options.rare, **options.limits())

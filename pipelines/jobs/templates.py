@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from motherlode.pipelines.job import Answer, counted, job
-from motherlode.pipelines.options import count, option
-from motherlode.pipelines.text_options import TextOptions
+from motherlode.pipelines.options.base import count, option
+from motherlode.pipelines.options.texts import TextOptions
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from motherlode.pipelines.run import Run
+    from motherlode.pipelines.runs.run import Run
 
 _FOLDED, _SHOWN, _PARTS_SHOWN = 500, 10, 30  # of the terminal's table
 
@@ -43,7 +43,7 @@ def templates(options: TemplatesOptions, run: Run) -> Answer:
       motherlode templates pages/
       motherlode templates mail.jsonl.gz --id id --output templates.jsonl
     """
-    from motherlode.pipelines.readers.documents import open_documents
+    from motherlode.pipelines.inputs.documents import open_documents
     from motherlode.transforms.plans.text.templates import Templates
 
     analysis = Templates(options.min_length, options.min_spike)

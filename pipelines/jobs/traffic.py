@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from motherlode.pipelines.job import Answer, counted, job
 from motherlode.pipelines.jobs.learning import columns_option
-from motherlode.pipelines.jobs.ordered import scan_input
-from motherlode.pipelines.options import Names, option
-from motherlode.pipelines.stream_options import EventOptions, length
+from motherlode.pipelines.modes.ordered import scan_input
+from motherlode.pipelines.options.base import Names, option
+from motherlode.pipelines.options.streams import EventOptions, length
 
 if TYPE_CHECKING:
-    from motherlode.pipelines.run import Run
+    from motherlode.pipelines.runs.run import Run
 
 
 @dataclass(kw_only=True)

@@ -9,15 +9,15 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from motherlode.pipelines.job import Answer, job
-from motherlode.pipelines.jobs.patterns import answer_of, by_key_or_time
-from motherlode.pipelines.jobs.stream import summarize
-from motherlode.pipelines.options import byte_size, count, flag_name, option, share
-from motherlode.pipelines.stream_options import TimedOptions
+from motherlode.pipelines.modes.folded import summarize
+from motherlode.pipelines.modes.patterns import answer_of, by_key_or_time
+from motherlode.pipelines.options.base import byte_size, count, flag_name, option, share
+from motherlode.pipelines.options.streams import TimedOptions
 from motherlode.sketches.errors import InputError
 
 if TYPE_CHECKING:
     from motherlode.pipelines.readers.source import Source
-    from motherlode.pipelines.run import Run
+    from motherlode.pipelines.runs.run import Run
     from motherlode.sketches import FrequentTrees
 
 _FIRST_LOOK = 4  # nodes; wide records have more sub-trees than any memory holds
@@ -116,7 +116,7 @@ def _of_records(options: TreeOptions, run: Run) -> Answer:
     import pyarrow as pa
 
     from motherlode.pipelines.readers.formats import BY_SUFFIX
-    from motherlode.pipelines.readers.text import TextLayout
+    from motherlode.pipelines.readers.text.layout import TextLayout
     from motherlode.pipelines.readers.trees import DOCUMENT, JSON_DOCUMENTS, rows_as_json
     from motherlode.sketches.items import kept_type
     from motherlode.sketches.trees.documents import malformed
@@ -171,7 +171,7 @@ def _of_files(options: TreeOptions, run: Run, files: list[Any]) -> Answer:
     hints, advance = Hints(options.format, options.encoding), progress.advance if progress else None
     whole = TreeFiles(files, hints, options.values, not options.no_attributes, advance)
     if options.window or options.half_life or options.follow:
-        from motherlode.pipelines.jobs.recent_trees import over_nodes
+        from motherlode.pipelines.modes.recent_trees import over_nodes
 
         return over_nodes(run, whole, _blank(options, False))
     pieces = list(in_pieces(files, run.engine.workers))

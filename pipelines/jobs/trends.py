@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, ClassVar
 
 from motherlode.pipelines.job import Answer, job
 from motherlode.pipelines.jobs import frequent
-from motherlode.pipelines.options import Names, column_names, count, option, share
-from motherlode.pipelines.stream_options import TimedOptions
+from motherlode.pipelines.options.base import Names, column_names, count, option, share
+from motherlode.pipelines.options.streams import TimedOptions
 from motherlode.sketches.errors import InputError
 
 if TYPE_CHECKING:
-    from motherlode.pipelines.run import Run
+    from motherlode.pipelines.runs.run import Run
 
 
 @dataclass(kw_only=True)
@@ -49,8 +49,8 @@ def trends(options: TrendsOptions, run: Run) -> Answer:
     example:
       motherlode trends conn.log.gz --item id.resp_p --window 1h --top 3
     """
-    from motherlode.pipelines.event_time import time_name
-    from motherlode.pipelines.jobs.timed import over_time
+    from motherlode.pipelines.inputs.event_time import time_name
+    from motherlode.pipelines.modes.timed import over_time
     from motherlode.sketches import FrequentItems, Trends
 
     source = run.open([*options.item, *options.by, *options.weight])

@@ -9,7 +9,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from motherlode.pipelines.event_time import stamped, stamps_arrival
+from motherlode.pipelines.inputs.event_time import stamped, stamps_arrival
 from motherlode.pipelines.job import Answer, counted
 from motherlode.pipelines.live.kafka import read_settings
 from motherlode.pipelines.live.messages import Messages
@@ -19,8 +19,8 @@ from motherlode.pipelines.readers.files import File, find_files
 from motherlode.pipelines.readers.layout import Layout, Place
 from motherlode.pipelines.readers.reader import Reader
 from motherlode.pipelines.readers.source import Source, Split
-from motherlode.pipelines.run import Run, Wanted
-from motherlode.pipelines.screen import Screen
+from motherlode.pipelines.runs.run import Run, Wanted
+from motherlode.pipelines.runs.screen import Screen
 from motherlode.pipelines.stores import absolute
 from motherlode.pipelines.writers.atomic import atomic_file
 from motherlode.pipelines.writers.output import write_output

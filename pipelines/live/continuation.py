@@ -16,10 +16,10 @@ from typing import Any
 from motherlode.pipelines.live.feed import Feed, Sample
 from motherlode.pipelines.live.files import FileFeed
 from motherlode.pipelines.live.state import State
-from motherlode.pipelines.options import WRITTEN
+from motherlode.pipelines.options.base import WRITTEN
+from motherlode.pipelines.options.streams import LiveOptions
 from motherlode.pipelines.readers.files import STANDARD_INPUT, File, find_files
 from motherlode.pipelines.stores import absolute, is_remote
-from motherlode.pipelines.stream_options import LiveOptions
 from motherlode.pipelines.writers.output import is_folder
 from motherlode.sketches.errors import InputError
 from motherlode.sketches.moments.morris import MorrisCounter

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from motherlode.pipelines.readers.files import File
 from motherlode.pipelines.readers.layout import Block, Hints, Layout
-from motherlode.pipelines.readers.text import TextLayout
+from motherlode.pipelines.readers.text.layout import TextLayout
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from motherlode.pipelines.readers.files import File, expand
 from motherlode.pipelines.readers.formats import BY_SUFFIX
 from motherlode.pipelines.readers.layout import Block, Layout, Place
 from motherlode.pipelines.readers.source import Split
-from motherlode.pipelines.readers.text import Cut, TextLayout
+from motherlode.pipelines.readers.text.layout import Cut, TextLayout
 from motherlode.sketches.encoding import damage_named
 from motherlode.sketches.errors import InputError
 

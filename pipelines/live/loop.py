@@ -12,7 +12,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from motherlode.pipelines.event_time import stamped, stamps_arrival
+from motherlode.pipelines.inputs.event_time import stamped, stamps_arrival
 from motherlode.pipelines.job import Answer, counted
 from motherlode.pipelines.live.feed import Arrival, Stretch
 from motherlode.pipelines.live.files import FileFeed
@@ -26,8 +26,8 @@ from motherlode.pipelines.live.outlet import (
 from motherlode.pipelines.readers.layout import Layout
 from motherlode.pipelines.readers.reader import Piece, Reader, Sifted
 from motherlode.pipelines.readers.source import Source, Split
-from motherlode.pipelines.readers.text import TextLayout
-from motherlode.pipelines.run import Run, Wanted
+from motherlode.pipelines.readers.text.layout import TextLayout
+from motherlode.pipelines.runs.run import Run, Wanted
 from motherlode.pipelines.writers.output import write_output
 from motherlode.sketches.encoding import damage_named
 from motherlode.sketches.errors import InputError

@@ -7,11 +7,11 @@ import numpy as np
 
 from motherlode.pipelines.live.feed import Sample, Stretch
 from motherlode.pipelines.readers import spans
-from motherlode.pipelines.readers.access_log import FIRST_LINE
-from motherlode.pipelines.readers.delimited import LINE_COLUMN, Csv
 from motherlode.pipelines.readers.formats import open_layout
 from motherlode.pipelines.readers.layout import Block, Decoded, Hints, Place
-from motherlode.pipelines.readers.text import Cut, TextLayout
+from motherlode.pipelines.readers.text.access_log import FIRST_LINE
+from motherlode.pipelines.readers.text.delimited import LINE_COLUMN, Csv
+from motherlode.pipelines.readers.text.layout import Cut, TextLayout
 from motherlode.sketches.errors import InputError
 from motherlode.sketches.kernel import Array
 

@@ -13,7 +13,7 @@ from motherlode.pipelines.readers.formats import open_layout
 from motherlode.pipelines.readers.names import partition_of
 from motherlode.pipelines.readers.objects import find_objects
 from motherlode.pipelines.readers.source import Split, split_files
-from motherlode.pipelines.readers.text import TextLayout
+from motherlode.pipelines.readers.text.layout import TextLayout
 from motherlode.pipelines.stores import store_of
 from motherlode.pipelines.stores.bucket import Entry
 from motherlode.sketches.errors import InputError

@@ -11,8 +11,8 @@ from motherlode.pipelines.live.feed import Arrival, Feed, Sample
 from motherlode.pipelines.live.tail import RECORD, STALLED_AFTER, stretch_of
 from motherlode.pipelines.readers.files import File
 from motherlode.pipelines.readers.formats import open_layout
-from motherlode.pipelines.readers.stream import CHUNK_BYTES, TextStream
-from motherlode.pipelines.readers.text import FIRST_LINE, LONGEST_RECORD, Ending, TextLayout
+from motherlode.pipelines.readers.text.layout import FIRST_LINE, LONGEST_RECORD, Ending, TextLayout
+from motherlode.pipelines.readers.text.stream import CHUNK_BYTES, TextStream
 from motherlode.sketches.errors import InputError
 
 _FIRST_LINES = 0.3  # seconds to wait for more, since a title may stand above the header

@@ -16,7 +16,7 @@ from motherlode.pipelines.live.tail import Cursor, Likeness, Tail, stamp
 from motherlode.pipelines.readers.files import COMPRESSIONS, File
 from motherlode.pipelines.readers.layout import Hints
 from motherlode.pipelines.readers.names import partition_of
-from motherlode.pipelines.readers.stream import TextStream
+from motherlode.pipelines.readers.text.stream import TextStream
 from motherlode.sketches.errors import InputError
 
 _PACKED = f"(?:{'|'.join(map(re.escape, COMPRESSIONS))})"

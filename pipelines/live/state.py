@@ -6,7 +6,7 @@ import os
 import uuid
 from typing import Any
 
-from motherlode.pipelines.options import flag_name
+from motherlode.pipelines.options.base import flag_name
 from motherlode.pipelines.stores import is_remote, store_of
 from motherlode.pipelines.stores.store import failure_named
 from motherlode.pipelines.writers.atomic import atomic_file, remove_drafts

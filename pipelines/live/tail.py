@@ -11,12 +11,12 @@ from typing import Any
 from isal import isal_zlib
 
 from motherlode.pipelines.live.feed import Stretch
-from motherlode.pipelines.readers.delimited import Csv
 from motherlode.pipelines.readers.files import File
 from motherlode.pipelines.readers.formats import open_layout
 from motherlode.pipelines.readers.layout import Hints, Layout, Place, loosely
-from motherlode.pipelines.readers.stream import DamagedStream, TextStream
-from motherlode.pipelines.readers.text import Cut, Ending, TextLayout
+from motherlode.pipelines.readers.text.delimited import Csv
+from motherlode.pipelines.readers.text.layout import Cut, Ending, TextLayout
+from motherlode.pipelines.readers.text.stream import DamagedStream, TextStream
 from motherlode.sketches.encoding import require
 from motherlode.sketches.errors import InputError
 

@@ -16,9 +16,9 @@ import pyarrow as pa
 from motherlode.pipelines.job import Answer, counted
 from motherlode.pipelines.live.outlet import Parts, check_adding_output
 from motherlode.pipelines.readers.files import File
-from motherlode.pipelines.readers.stream import CHUNK_BYTES
+from motherlode.pipelines.readers.text.stream import CHUNK_BYTES
 from motherlode.pipelines.readers.trees import Stopped
-from motherlode.pipelines.run import Run
+from motherlode.pipelines.runs.run import Run
 from motherlode.pipelines.writers.output import write_output
 from motherlode.sketches.errors import InputError
 from motherlode.sketches.ordered import joined_rows

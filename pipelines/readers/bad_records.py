@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from motherlode.pipelines.readers.files import File
 from motherlode.pipelines.readers.layout import Place
-from motherlode.pipelines.readers.text import LineCounter
+from motherlode.pipelines.readers.text.layout import LineCounter
 from motherlode.pipelines.stores import absolute, store_of
 from motherlode.pipelines.stores.disk import is_device
 from motherlode.pipelines.writers.atomic import atomic_file

@@ -4,20 +4,25 @@ import re
 from collections.abc import Callable
 from dataclasses import replace
 
-from motherlode.pipelines.readers import access_log
-from motherlode.pipelines.readers.baskets import SOME_BASKETS, Baskets, holds_baskets
-from motherlode.pipelines.readers.delimited import LINE_COLUMN, Csv, Lines, Tsv, Zeek
-from motherlode.pipelines.readers.fasta import Fasta
 from motherlode.pipelines.readers.files import File
-from motherlode.pipelines.readers.json_lines import JsonLines
-from motherlode.pipelines.readers.json_lists import LISTED_JSON, ListedJsonLines
 from motherlode.pipelines.readers.layout import Hints, Layout, loosely
-from motherlode.pipelines.readers.parquet import Parquet
-from motherlode.pipelines.readers.stream import TextStream
-from motherlode.pipelines.readers.tables import Arrow
-from motherlode.pipelines.readers.text import head_text
+from motherlode.pipelines.readers.tables.layout import Arrow
+from motherlode.pipelines.readers.tables.parquet import Parquet
+from motherlode.pipelines.readers.text import access_log
+from motherlode.pipelines.readers.text.baskets import SOME_BASKETS, Baskets, holds_baskets
+from motherlode.pipelines.readers.text.delimited import LINE_COLUMN, Csv, Lines, Tsv, Zeek
+from motherlode.pipelines.readers.text.fasta import Fasta
+from motherlode.pipelines.readers.text.json_lines import JsonLines
+from motherlode.pipelines.readers.text.json_lists import LISTED_JSON, ListedJsonLines
+from motherlode.pipelines.readers.text.layout import head_text
+from motherlode.pipelines.readers.text.stream import TextStream
+from motherlode.pipelines.readers.text.verbatim import (
+    EVERY_LINE,
+    WHOLE_JSON,
+    EveryLine,
+    WholeJsonLines,
+)
 from motherlode.pipelines.readers.trees import JSON_DOCUMENTS, JsonDocuments
-from motherlode.pipelines.readers.verbatim import EVERY_LINE, WHOLE_JSON, EveryLine, WholeJsonLines
 from motherlode.pipelines.readers.whole_files import WholeFile
 from motherlode.sketches.errors import InputError
 

@@ -21,7 +21,7 @@ from motherlode.pipelines.readers.layout import (
     loosely,
 )
 from motherlode.pipelines.readers.source import Split
-from motherlode.pipelines.readers.text import where
+from motherlode.pipelines.readers.text.layout import where
 from motherlode.pipelines.readers.time_column import TimeColumn
 from motherlode.pipelines.readers.where import Condition
 from motherlode.sketches import buffers, items, numbers

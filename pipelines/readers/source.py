@@ -8,9 +8,9 @@ import pyarrow as pa
 
 from motherlode.pipelines.readers.files import File
 from motherlode.pipelines.readers.formats import open_layout
-from motherlode.pipelines.readers.json_lines import JsonLines
 from motherlode.pipelines.readers.layout import Hints, Layout, loosely
-from motherlode.pipelines.readers.tables import InMemory
+from motherlode.pipelines.readers.tables.layout import InMemory
+from motherlode.pipelines.readers.text.json_lines import JsonLines
 from motherlode.sketches import items
 from motherlode.sketches.errors import InputError, suggestion
 

@@ -8,7 +8,7 @@ import pyarrow as pa
 from motherlode.pipelines.readers.formats import open_layout
 from motherlode.pipelines.readers.layout import Block, Layout, loosely
 from motherlode.pipelines.readers.source import Source
-from motherlode.pipelines.readers.text import Ending, TextLayout, where
+from motherlode.pipelines.readers.text.layout import Ending, TextLayout, where
 from motherlode.sketches import items, times
 from motherlode.sketches.errors import InputError
 from motherlode.sketches.numbers import Parsed

@@ -15,10 +15,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from motherlode.pipelines.readers.files import COMPRESSIONS, File
-from motherlode.pipelines.readers.json_lines import JsonLines
 from motherlode.pipelines.readers.layout import Hints
 from motherlode.pipelines.readers.spans import Spans
-from motherlode.pipelines.readers.stream import DamagedStream, TextStream
+from motherlode.pipelines.readers.text.json_lines import JsonLines
+from motherlode.pipelines.readers.text.stream import DamagedStream, TextStream
 from motherlode.sketches.errors import InputError
 from motherlode.sketches.kernel import Array
 

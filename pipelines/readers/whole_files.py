@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from motherlode.pipelines.readers.files import File, split_suffixes
 from motherlode.pipelines.readers.layout import Block, Decoded, Hints, Layout, Place
-from motherlode.pipelines.readers.stream import TextStream
+from motherlode.pipelines.readers.text.stream import TextStream
 from motherlode.sketches.errors import InputError
 from motherlode.sketches.text import arrays
 

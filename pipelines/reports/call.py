@@ -6,8 +6,8 @@ import shlex
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from motherlode.pipelines.options import Option, Options, declared_options, flag_name
-from motherlode.pipelines.record import described
+from motherlode.pipelines.options.base import Option, Options, declared_options, flag_name
+from motherlode.pipelines.runs.record import described
 
 _MOST_INPUTS, _LONGEST = 20, 8000
 

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from motherlode.pipelines.readers.documents import Opened
+from motherlode.pipelines.inputs.documents import Opened
 from motherlode.sketches.text.corpus import as_documents
 
 MOST_BYTES = 500 * 10**6  # that are read for a page, however large the input

@@ -13,9 +13,9 @@ from typing import Any
 import jinja2
 from markupsafe import Markup, escape
 
-from motherlode.pipelines.printable import printable
 from motherlode.pipelines.reports.blocks import Picture
 from motherlode.pipelines.reports.words import NAME_END, NAME_START
+from motherlode.pipelines.writers.printable import printable
 
 _KANA = re.compile("[\u3041-\u30ff]")
 

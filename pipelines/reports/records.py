@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from motherlode.pipelines.event_time import time_column
+from motherlode.pipelines.inputs.event_time import time_column
 from motherlode.pipelines.reports.result import Result, numbers
-from motherlode.pipelines.run import Run
+from motherlode.pipelines.runs.run import Run
 from motherlode.sketches import items
 from motherlode.sketches.kernel import Array
 from motherlode.sketches.models.features import parse_measures

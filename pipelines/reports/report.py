@@ -10,11 +10,11 @@ from motherlode.pipelines.job import Answer, counted
 from motherlode.pipelines.reports.blocks import Picture
 from motherlode.pipelines.reports.call import command_line
 from motherlode.pipelines.reports.gallery import Painter, picture_of
+from motherlode.pipelines.reports.latest import Tail
 from motherlode.pipelines.reports.page import page
 from motherlode.pipelines.reports.pictures.table import first_rows
 from motherlode.pipelines.reports.result import Result
-from motherlode.pipelines.reports.tail import Tail
-from motherlode.pipelines.run import Run
+from motherlode.pipelines.runs.run import Run
 from motherlode.sketches.errors import InputError
 from motherlode.sketches.redaction import redacted
 

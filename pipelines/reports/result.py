@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from motherlode.pipelines.job import Answer
 from motherlode.pipelines.reports.words import named, spelled
-from motherlode.pipelines.run import Run
+from motherlode.pipelines.runs.run import Run
 from motherlode.sketches import Predictor, items
 from motherlode.sketches.kernel import Array
 from motherlode.sketches.windows.windowed import EDGES, Windowed

@@ -4,7 +4,7 @@ import datetime as dt
 import math
 from typing import Any
 
-from motherlode.pipelines.printable import printable
+from motherlode.pipelines.writers.printable import printable
 from motherlode.pipelines.writers.terminal import quantity
 
 # Unicode's isolates. `spelled` escapes those in the data, so these always mark a name of ours.

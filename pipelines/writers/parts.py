@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from motherlode.pipelines.job import counted
-from motherlode.pipelines.jobs.stream import omission_notes
+from motherlode.pipelines.modes.folded import omission_notes
 from motherlode.pipelines.writers.output import publish_parts, stage_part
 from motherlode.pipelines.writers.staging import Staging
 from motherlode.sketches import buffers
@@ -19,7 +19,7 @@ from motherlode.sketches.ordered import ROW, in_order, joined_rows, one_batch
 from motherlode.transforms.dataflow import Flow
 
 if TYPE_CHECKING:
-    from motherlode.pipelines.run import Run
+    from motherlode.pipelines.runs.run import Run
 
 RECORDS_PER_PART = 1 << 20
 

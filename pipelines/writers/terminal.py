@@ -9,8 +9,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from motherlode.pipelines.printable import printable
 from motherlode.pipelines.writers.json_lines import to_text
+from motherlode.pipelines.writers.printable import printable
 
 MOST_ROWS = 1000
 _LONGEST_CELL, _NARROWEST = 500, 16

@@ -8,7 +8,8 @@ from importlib.metadata import version
 import pyarrow.parquet as pq
 import pytest
 
-from motherlode.pipelines import command, run
+from motherlode.pipelines import command
+from motherlode.pipelines.runs import run
 from motherlode.sketches import InputError
 from motherlode.transforms import wire
 from motherlode.transforms.engines import check_engine
@@ -73,10 +74,13 @@ def test_a_live_jobs_graph_is_built_for_streaming(
 def test_the_staged_wheel_holds_the_running_code_and_its_versions(tmp_path):
     import numba
 
-    from motherlode.pipelines.submission import with_package, write_wheel
+    from motherlode.pipelines.runs.submission import with_package, write_wheel
 
     with zipfile.ZipFile(write_wheel(tmp_path)) as wheel:
-        assert wheel.read("motherlode/pipelines/run.py") == (ROOT / "pipelines/run.py").read_bytes()
+        assert (
+            wheel.read("motherlode/pipelines/runs/run.py")
+            == (ROOT / "pipelines/runs/run.py").read_bytes()
+        )
         about = wheel.read(f"motherlode-{version('motherlode')}.dist-info/METADATA").decode()
     assert f"numba=={numba.__version__}\n" in about and "pyspark" not in about
     assert with_package(own := ["--sdk_container_image", "mine"], tmp_path) == own

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from motherlode.pipelines.submission import write_wheel
+from motherlode.pipelines.runs.submission import write_wheel
 from tests.conftest import ROOT
 
 # Root may write anywhere, unless it gives that right up.

@@ -264,7 +264,7 @@ class TestState:
         held.close()
 
     def test_a_run_whose_lock_was_taken_writes_nothing(self, run, bucket, monkeypatch):
-        from motherlode.pipelines.run import Run
+        from motherlode.pipelines.runs.run import Run
 
         def late(self, answer, commit=Run.commit):
             bucket.client.delete_dir(f"{bucket.key}/state")

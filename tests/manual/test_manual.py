@@ -16,7 +16,7 @@ import pytest
 
 from motherlode import pipelines
 from motherlode.pipelines import reference
-from motherlode.pipelines.arguments import parse
+from motherlode.pipelines.cli.arguments import parse
 from tests.conftest import ROOT
 from tests.manual.inputs import write_inputs
 

@@ -1,6 +1,7 @@
 import pytest
 
-from motherlode.pipelines.readers import source, stream
+from motherlode.pipelines.readers import source
+from motherlode.pipelines.readers.text import stream
 
 
 @pytest.fixture

@@ -5,8 +5,8 @@ import json
 import pyarrow as pa
 
 from motherlode.pipelines.job import Answer
-from motherlode.pipelines.options import Options
-from motherlode.pipelines.run import Run
+from motherlode.pipelines.options.base import Options
+from motherlode.pipelines.runs.run import Run
 
 
 def read(path, columns=None, **options):

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from motherlode.pipelines import profile
-from motherlode.pipelines.readers import text
+from motherlode.pipelines.readers.text import layout as text
 from motherlode.sketches import InputError
 from tests.pipelines.reading import read, read_past_faults
 
@@ -54,7 +54,7 @@ def test_broken_text_reads_the_same_however_it_is_cut(saved, monkeypatch, body):
     path = saved("t.csv", "x,y\n" + body)
     whole = read_past_faults(path, ["x", "y"], delimiter=",")
     with monkeypatch.context() as patch:
-        patch.setattr("motherlode.pipelines.readers.stream.CHUNK_BYTES", 5)
+        patch.setattr("motherlode.pipelines.readers.text.stream.CHUNK_BYTES", 5)
         patch.setattr("motherlode.pipelines.readers.source._SMALLEST_SPLIT", 11)
         assert read_past_faults(path, ["x", "y"], delimiter=",") == whole
 

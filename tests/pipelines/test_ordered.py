@@ -6,10 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from motherlode.pipelines.jobs.ordered import scan_input
-from motherlode.pipelines.options import Options
-from motherlode.pipelines.readers import source, stream
-from motherlode.pipelines.run import Run
+from motherlode.pipelines.modes.ordered import scan_input
+from motherlode.pipelines.options.base import Options
+from motherlode.pipelines.readers import source
+from motherlode.pipelines.readers.text import stream
+from motherlode.pipelines.runs.run import Run
 from motherlode.pipelines.writers import spool
 from motherlode.pipelines.writers.output import write_output
 from motherlode.sketches import InputError, PerKey

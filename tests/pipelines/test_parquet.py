@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from motherlode.pipelines.readers import parquet
+from motherlode.pipelines.readers.tables import parquet
 from motherlode.sketches import InputError
 from tests.pipelines.reading import read
 

@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from motherlode.pipelines.jobs.column_roles import holds_times, is_identifier
+from motherlode.pipelines.inputs.column_roles import holds_times, is_identifier
 from tests.sketches.models.reference import blobs
 
 DAYS = [datetime.datetime(2020, 1, 1) + datetime.timedelta(n // 10) for n in range(300)]

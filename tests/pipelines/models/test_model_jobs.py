@@ -5,7 +5,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from motherlode import pipelines
-from motherlode.pipelines.readers import stream
+from motherlode.pipelines.readers.text import stream
 from motherlode.sketches import HoeffdingTree, SmartSifter, TreeEnsemble
 from tests.sketches.models.reference import blobs, mixed, rand_index
 

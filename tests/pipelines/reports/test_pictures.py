@@ -213,7 +213,7 @@ def test_flagged_documents_are_plain_where_others_predict_them(pages, reported):
 @pytest.mark.parametrize("unit", ["char", "word"])
 def test_the_costs_of_a_documents_units_add_up_to_its_score(estimate, unit, table, tmp_path):
     from motherlode.pipelines import complexity
-    from motherlode.pipelines.run import Run
+    from motherlode.pipelines.runs.run import Run
 
     chance = random.Random(2)
     written = [" ".join(chance.choices(["é", "ab", "猫", "b"], k=n)) for n in range(12)]

@@ -11,9 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from motherlode import pipelines
-from motherlode.pipelines.arguments import parse
-from motherlode.pipelines.job_file import load_job_file
-from motherlode.pipelines.reports import tail
+from motherlode.pipelines.cli.arguments import parse
+from motherlode.pipelines.cli.job_file import load_job_file
+from motherlode.pipelines.reports import latest
 from motherlode.pipelines.reports.call import command_line
 from motherlode.pipelines.reports.result import groups, leading
 from motherlode.pipelines.reports.trace import Trace
@@ -198,8 +198,8 @@ def test_a_live_job_on_a_cluster_refuses_a_report(motherlode, saved, tmp_path):
 
 
 def test_a_live_run_keeps_a_bounded_tail_and_each_windows_last_revision(monkeypatch):
-    monkeypatch.setattr(tail, "MOST_ROWS", 5)
-    kept, names = tail.Tail(), ["window_start", "window_end", "revision", "x"]
+    monkeypatch.setattr(latest, "MOST_ROWS", 5)
+    kept, names = latest.Tail(), ["window_start", "window_end", "revision", "x"]
     for start, revision, items in [
         (0, 0, "ab"),
         (1, 0, "c"),
@@ -222,7 +222,7 @@ def test_a_live_run_keeps_a_bounded_tail_and_each_windows_last_revision(monkeypa
         "x": ["e", "f"],
     }
     assert (kept.seen, kept.is_whole) == (7, False)
-    kept = tail.Tail()
+    kept = latest.Tail()
     kept.add(pa.table({"row": range(100)}))
     assert kept.rows()["row"].to_pylist() == [95, 96, 97, 98, 99]
 

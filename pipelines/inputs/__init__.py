@@ -1,0 +1,1 @@
+"""A run's inputs as a family of jobs needs them: documents, baskets, times, saved summaries."""

@@ -1,0 +1,1 @@
+"""How a job takes a summary through its input: folded, over time, or in order."""

@@ -1,0 +1,1 @@
+"""The options that jobs share, declared once for the command, Python and job files."""

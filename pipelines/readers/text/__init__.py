@@ -1,0 +1,1 @@
+"""Formats of text, whose records our kernels find in blocks of bytes."""

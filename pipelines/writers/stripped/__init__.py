@@ -1,0 +1,1 @@
+"""The rows of `strip`, written in the form that they came in."""
