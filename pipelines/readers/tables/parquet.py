@@ -56,8 +56,7 @@ class Parquet(TableLayout):
             names = set(columns)
             wanted = {n: leaf for n, leaf in enumerate(leaves) if _is_within(leaf.path, names)}
             for number in part:
-                for batch in _row_group(opened, stored, number, wanted, columns):
-                    yield _with_valid_text(batch)
+                yield from _row_group(opened, stored, number, wanted, columns)
 
 
 def _row_group(
@@ -77,11 +76,11 @@ def _row_group(
         if parquet_text.can_read(chunk, leaf) and 0 < chunk.num_values == group.num_rows
     }
     others = [name for name in columns if name not in texts]
+    batches = map(_with_valid_text, opened.iter_batches(rows, [number], others, use_threads=False))
     if not texts:
-        yield from opened.iter_batches(rows, [number], others, use_threads=False)
+        yield from batches
         return
-    batches = [opened.iter_batches(rows, [number], others, use_threads=False)] if others else []
-    for parts in itertools.zip_longest(*texts.values(), *batches):
+    for parts in itertools.zip_longest(*texts.values(), *[batches] * bool(others)):
         if any(part is None for part in parts):
             raise pa.ArrowInvalid("its columns differ in length")
         rest = items.select_stored(parts[-1], others).columns if others else []
@@ -93,7 +92,7 @@ def _is_within(path: str, columns: set[str]) -> bool:
 
 
 def _with_valid_text(batch: pa.RecordBatch) -> pa.RecordBatch:
-    """Neither decoder checks UTF-8, and the check is slow, so ASCII is spared it."""
+    """pyarrow does not check UTF-8 as it reads. The check is slow, so ASCII is spared it."""
     for column in batch.columns:
         values = column.dictionary if pa.types.is_dictionary(column.type) else column
         if values.type != pa.string() or buffers.offsets_and_bytes(values)[1].max(initial=0) > 127:

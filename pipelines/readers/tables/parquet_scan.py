@@ -1,9 +1,10 @@
 """Kernels for the pages of a flat Parquet text column. No size or position in them is trusted."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from motherlode.pipelines.readers.spans import NULL
-from motherlode.sketches.kernel import I64, U64, Array, inline, kernel, load_word
+from motherlode.sketches.kernel import I64, U64, Array, copy_32_bytes, inline, kernel, load_word
 
 # From parquet.thrift: the kinds of page, and the encodings.
 DATA, DICTIONARY, DATA_V2 = 0, 2, 3
@@ -13,6 +14,7 @@ _TRUE, _FALSE, _I16, _I64, _BINARY, _STRUCT = 1, 2, 4, 6, 8, 12
 
 ABSENT = -(2**62)
 CUT_SHORT, DAMAGED = -1, -2
+GAP = 32  # a copy may overrun by this much, so pages are inflated that far past the text so far
 FIELDS = 9  # a header's fields are numbered below this, and nested less deep
 PAGE = np.dtype(
     [
@@ -30,6 +32,15 @@ PAGE = np.dtype(
         )
     ]
 )
+
+
+class Rows(NamedTuple):
+    """Decoded rows: each is a code, or else the bytes between two offsets."""
+
+    present: Array  # 0 for a null
+    codes: Array  # a row's is at the place of its end in `offsets`
+    offsets: Array
+    data: Array
 
 
 @inline
@@ -86,9 +97,11 @@ def _describe(fields: Array, page: np.void) -> bool:
     levels_size = own[5] if kind == DATA_V2 else 0
     page["kind"], page["size"], page["stored_size"] = kind, size, stored_size
     page["rows"], page["checksum"], page["levels_size"] = own[1], fields[0, 4], levels_size
-    page["encoding"] = CODED if encoding == _PLAIN_DICTIONARY else encoding
+    if encoding == _PLAIN_DICTIONARY:
+        encoding = PLAIN if kind == DICTIONARY else CODED
+    page["encoding"] = encoding
     page["raw_size"] = size if kind == DATA_V2 and own[7] == 0 else levels_size
-    is_known = page["encoding"] == PLAIN or page["encoding"] == CODED
+    is_known = encoding == PLAIN or (encoding == CODED and kind != DICTIONARY)
     is_known &= kind == DATA or kind == DICTIONARY or (kind == DATA_V2 and own[6] == 0)
     return (
         is_known
@@ -153,62 +166,84 @@ def _length_at(block: Array, position: int) -> int:
     return I64(load_word(block, position) & U64(0xFFFFFFFF))
 
 
-@kernel
-def walk_plain(block: Array, position: int, end: int, starts: Array, ends: Array) -> bool:
-    """Each value follows its four-byte length."""
-    for row in range(len(starts)):
-        if position + 4 > end:
+@inline
+def _copy(data: Array, to: int, source: Array, start: int, length: int) -> None:
+    copy_32_bytes(data, to, source, start)
+    for done in range(32, length, 32):
+        copy_32_bytes(data, to + done, source, start + done)
+
+
+@inline
+def _close_up(data: Array, position: int, end: int, offsets: Array) -> bool:
+    """Each value follows its four-byte length. Move them down, so that they follow each other."""
+    to = I64(offsets[0])
+    for row in range(len(offsets) - 1):
+        length = _length_at(data, position)
+        if position + 4 + length > end:
             return False
-        starts[row] = position + 4
-        position += 4 + _length_at(block, position)
-        ends[row] = position
-    return position <= end
+        _copy(data, to, data, position + 4, length)
+        position, to = position + 4 + length, to + length
+        offsets[U64(row + 1)] = to
+    return True
 
 
 @inline
 def _spread(values: Array, count: int, present: Array) -> None:
-    """Move the first `count` values to the rows that are not null."""
-    for row in range(len(values) - 1, -1, -1):
-        count -= present[row]
-        values[row] = values[U64(min(count, row))] if present[row] else NULL
+    """Move values[1 : count + 1] to the rows that are not null. A null repeats the one before."""
+    for row in range(len(present), 0, -1):
+        values[U64(row)] = values[U64(count)]
+        count -= present[U64(row - 1)]
 
 
 @kernel
 def decode_pages(
-    block: Array,
-    pages: Array,
-    has_nulls: bool,
-    known: int,
-    present: Array,
-    firsts: Array,
-    ends: Array,
-) -> bool:
-    """Pages that lie end to end: codes under `known` into `firsts`, or values' starts and ends.
+    pages: Array, position: int, has_nulls: bool, known: int, to: Rows, row: int
+) -> int:
+    """Pages that lie end to end in `to.data`, as its rows from `row` on. Codes are under `known`.
 
-    A page begins with its levels, which say which rows are not null.
+    Returns the bits that any byte of their text has, or DAMAGED.
     """
-    position = row = 0
+    data, bits = to.data, np.uint8(0)
     for page in pages:
-        rows, end = slice(row, row + page["rows"]), position + page["size"]
-        count = page["rows"]
+        end, count = position + page["size"], page["rows"]
+        present = to.present[row : row + count]
         if has_nulls:
             start = position + (4 if page["kind"] == DATA else 0)
             position = start + (
-                _length_at(block, position) if page["kind"] == DATA else page["levels_size"]
+                _length_at(data, position) if page["kind"] == DATA else page["levels_size"]
             )
-            if position > end or not _unpack(block, start, position, 1, 2, present[:count]):
-                return False
-            count = present[:count].sum()
-        if page["encoding"] == CODED:
-            width = min(block[position], 32)
-            is_whole = _unpack(block, position + 1, end, width, known, firsts[rows][:count])
+            if position > end or not _unpack(data, start, position, 1, 2, present):
+                return DAMAGED
+            count = I64(present.sum())
+        is_coded = page["encoding"] == CODED
+        values = to.codes[row:] if is_coded else to.offsets[row:]
+        if is_coded:
+            width = min(data[position], 32)
+            if not _unpack(data, position + 1, end, width, known, values[1 : count + 1]):
+                return DAMAGED
+        elif _close_up(data, position, end, values[: count + 1]):
+            text = data[values[0] : values[count]]
+            for at in range(len(text)):
+                bits |= text[at]
         else:
-            is_whole = walk_plain(block, position, end, firsts[rows][:count], ends[rows][:count])
-        if not is_whole:
-            return False
-        if count < page["rows"]:
-            _spread(firsts[rows], count, present)
-            if page["encoding"] == PLAIN:
-                _spread(ends[rows], count, present)
-        position, row = end, row + page["rows"]
-    return True
+            return DAMAGED
+        if count < len(present):
+            _spread(values, count, present)
+        position, row = end, row + len(present)
+    return I64(bits)
+
+
+@kernel
+def spell(dictionary: Rows, to: Rows, start: int, stop: int) -> int:
+    """Write the text of some coded rows, as far as there is room. Returns the next row."""
+    size = I64(to.offsets[start])
+    for row in range(start, stop):
+        code = U64(to.codes[U64(row + 1)] * to.present[U64(row)])
+        first = I64(dictionary.offsets[code])
+        length = dictionary.offsets[code + U64(1)] - first if to.present[U64(row)] else 0
+        if size + length + GAP > len(to.data):
+            return row
+        _copy(to.data, size, dictionary.data, first, length)
+        size += length
+        to.offsets[U64(row + 1)] = size
+    return stop

@@ -12,9 +12,8 @@ import cramjam
 import numpy as np
 import pyarrow as pa
 
-from motherlode.pipelines.readers import spans
-from motherlode.pipelines.readers.spans import NULL, PADDING, Cells
 from motherlode.pipelines.readers.tables import parquet_scan as scanner
+from motherlode.pipelines.readers.tables.parquet_rows import TextRows, require
 from motherlode.sketches import buffers
 from motherlode.sketches.kernel import Array
 
@@ -40,59 +39,26 @@ class TextChunk:
 
     def __init__(self, file: pa.NativeFile, chunk: Any, column: Any) -> None:
         self._file, self._chunk, self._has_nulls = file, chunk, column.max_definition_level > 0
-        self._values: pa.Array | None = None  # the dictionary, once an array has needed it
-        self._set_dictionary(spans.padded(), 0)
 
     def arrays(self, rows: int) -> Iterator[pa.Array]:
         """The column, `rows` at a time."""
-        parts: list[Cells] = []
-        room = rows
-        for run in self._runs():
-            while len(run.starts):
-                parts.append(run.only(slice(room)))
-                run, room = run.only(slice(room, None)), room - len(parts[-1].starts)
-                if not room:
-                    yield self._array(parts)
-                    parts, room = [], rows
-        if parts:
-            yield self._array(parts)
-
-    def _array(self, parts: list[Cells]) -> pa.Array:
-        if any(len(part.block) for part in parts):
-            return spans.text_array(
-                [part if len(part.block) else self._dictionary.only(part.starts) for part in parts]
-            )
-        if self._values is None:
-            self._values = spans.text_array([self._dictionary.only(slice(-1))])
-        codes = np.concatenate([part.starts for part in parts]) if parts[1:] else parts[0].starts
-        indices = pa.array(codes, mask=codes == NULL if codes.min() == NULL else None)
-        return pa.DictionaryArray.from_arrays(indices, self._values, safe=False)
-
-    def _runs(self) -> Iterator[Cells]:
-        """Rows from several pages at once. With an empty block, `starts` are dictionary codes."""
         left = self._chunk.num_values
+        usual_bytes = self._chunk.total_uncompressed_size * min(rows, left) // left
+        held = TextRows(min(rows, left), usual_bytes + _RUN_BYTES * (rows < left))
         for stored, pages in self._pages():
-            block, rows = self._inflated(stored, pages), int(pages["rows"].sum())
+            count = int(pages["rows"].sum())
             if pages["kind"][0] == scanner.DICTIONARY:
-                _require(left == self._chunk.num_values)  # or waiting codes would outlive theirs
-                self._set_dictionary(block, rows)
+                require(left == self._chunk.num_values and 4 * count <= pages["size"][0])
+                held.dictionary = TextRows(0, 0)
+                self._add(held.dictionary, stored, pages, False)
                 continue
-            _require(rows <= min(left, _MOST_RUN_ROWS))
-            is_plain, known = (
-                pages["encoding"][0] == scanner.PLAIN,
-                len(self._dictionary.starts) - 1,
-            )
-            present, starts = (
-                buffers.scratch(count, np.int32) for count in (pages["rows"].max(), rows)
-            )
-            ends = buffers.scratch(rows, np.int32) if is_plain else starts
-            _require(
-                scanner.decode_pages(block, pages, self._has_nulls, known, present, starts, ends)
-            )
-            yield Cells(block if is_plain else np.zeros(0, np.uint8), starts, ends)
-            if not (left := left - rows):
+            require(count <= min(left, _MOST_RUN_ROWS))
+            self._add(held, stored, pages, self._has_nulls)
+            left -= count
+            yield from held.taken(rows, is_last=not left)
+            if not left:
                 return
-        _require(not left)
+        require(not left)
 
     def _pages(self) -> Iterator[tuple[Array, Array]]:
         """Stored bytes, and the pages in them that can be decoded together."""
@@ -100,7 +66,7 @@ class TextChunk:
         if 0 < (self._chunk.dictionary_page_offset or 0) < position:
             position = self._chunk.dictionary_page_offset
         end, stored = position + self._chunk.total_compressed_size, buffers.view(None)
-        _require(0 <= position <= end <= self._file.size())
+        require(0 <= position <= end <= self._file.size())
         fields = np.empty((scanner.FIELDS + 1, scanner.FIELDS), np.int64)
         while position < end:
             pages = np.zeros(_RUN_PAGES, scanner.PAGE)
@@ -110,47 +76,24 @@ class TextChunk:
                 used = int(pages["start"][count - 1] + pages["stored_size"][count - 1])
                 position, stored = position + used, stored[used:]
                 continue
-            _require(count == scanner.CUT_SHORT and len(stored) < end - position)
+            require(count == scanner.CUT_SHORT and len(stored) < end - position)
             self._file.seek(position)
             stored = buffers.view(
                 self._file.read_buffer(min(_RUN_BYTES + 2 * len(stored), end - position))
             )
 
-    def _inflated(self, stored: Array, pages: Array) -> Array:
-        block, inflate = (
-            buffers.scratch(int(pages["size"].sum()) + PADDING, np.uint8),
-            _INFLATERS[self._chunk.compression],
-        )
-        source, target = stored.data, block.data
+    def _add(self, held: TextRows, stored: Array, pages: Array, has_nulls: bool) -> None:
+        inflate = _INFLATERS[self._chunk.compression]
+        source, target = stored.data, held.room_for(pages).data
         for start, stored_size, size, raw_size, checksum, *_ in pages.tolist():
             page, raw_size = source[start : start + stored_size], raw_size if inflate else size
-            _require(
-                raw_size <= stored_size
-                and (checksum == scanner.ABSENT or zlib.crc32(page) == checksum % 2**32)
-            )
+            require(raw_size <= stored_size)
+            require(checksum == scanner.ABSENT or zlib.crc32(page) == checksum % 2**32)
             target[:raw_size] = page[:raw_size]
-            try:
-                _require(
-                    raw_size == size
-                    or (
-                        inflate
-                        and inflate(page[raw_size:], target[raw_size:size]) == size - raw_size
-                    )
-                )
-            except cramjam.DecompressionError as error:
-                raise OSError(error) from error
+            if inflate and raw_size < size:
+                try:
+                    require(inflate(page[raw_size:], target[raw_size:size]) == size - raw_size)
+                except cramjam.DecompressionError as error:
+                    raise OSError(error) from error
             target = target[size:]
-        return block
-
-    def _set_dictionary(self, block: Array, count: int) -> None:
-        """Its cells end with a null, which the code NULL, being -1, picks."""
-        _require(4 * count <= len(block))
-        starts, ends = np.full((2, count + 1), NULL, np.int32)
-        _require(scanner.walk_plain(block, 0, len(block) - PADDING, starts[:-1], ends[:-1]))
-        self._dictionary = Cells(block, starts, ends)
-        self._values = None
-
-
-def _require(holds: Any) -> None:
-    if not holds:
-        raise OSError("a page is not what its header says")
+        held.decode(pages, has_nulls)
