@@ -28,6 +28,7 @@ from motherlode.sketches.kernel import (
 )
 
 BLOCK_ROWS = 1 << 15  # a block of fingerprints stays in the second-level cache
+_AHEAD = 4096  # bytes
 
 GOLDEN = U64(0x9E3779B97F4A7C15)
 _NULL = U64(0xFF << 56)  # a second word that no value has
@@ -200,19 +201,25 @@ def _fold(left: U64, right: U64) -> U64:
 @inline
 def _digest(data: Array, start: U64, end: U64, keys: tuple[U64, ...]) -> tuple[U64, U64]:
     """16 bytes or more as two words, by two chains of multiplications over 16 bytes at a time."""
-    first, second, last = (
-        keys[0] + (end - start) * GOLDEN,
-        keys[1] - (end - start) * GOLDEN,
+    words, last = (
+        (keys[0] + (end - start) * GOLDEN, keys[1] - (end - start) * GOLDEN),
         end - U64(16),
     )
-    while True:
-        prefetch(data, start + U64(2048))
-        at = min(start, last)  # the last 16 bytes may overlap those before
-        low, high = load_word(data, at), load_word(data, at + U64(8))
-        first, second = _fold(low ^ keys[2], high ^ first), _fold(low ^ second, high ^ keys[3])
-        if start >= last:
-            return first, second
-        start += U64(16)
+    while start + U64(48) < last:
+        prefetch(data, start + U64(_AHEAD))
+        words = _absorb(_absorb(words, data, start, keys), data, start + U64(16), keys)
+        words = _absorb(_absorb(words, data, start + U64(32), keys), data, start + U64(48), keys)
+        start += U64(64)
+    prefetch(data, start + U64(_AHEAD))
+    while start < last:
+        words, start = _absorb(words, data, start, keys), start + U64(16)
+    return _absorb(words, data, last, keys)  # the last 16 bytes may overlap those before
+
+
+@inline
+def _absorb(words: tuple[U64, U64], data: Array, at: U64, keys: tuple[U64, ...]) -> tuple[U64, U64]:
+    low, high = load_word(data, at), load_word(data, at + U64(8))
+    return _fold(low ^ keys[2], high ^ words[0]), _fold(low ^ words[1], high ^ keys[3])
 
 
 @inline
