@@ -31,10 +31,13 @@ class Delimited(TextLayout):
     def _scan(
         self, block: Array, start: int, end: int, columns: Sequence[str], found: spans.Spans
     ) -> int:
-        wanted = {name: place for place, name in reversed(list(enumerate(columns)))}
-        places = np.array([wanted.get(name, -1) for name in self.columns])
+        named = {name: place for place, name in reversed(list(enumerate(columns)))}
+        places = np.array([named.get(name, -1) for name in self.columns])
+        wanted = scanner.Wanted(
+            places, np.flatnonzero(places >= 0), np.empty(len(places) + 72, np.int32)
+        )
         return scanner.scan(
-            block, start, end, self.dialect, buffers.view(self.header), places, found
+            block, start, end, self.dialect, buffers.view(self.header), wanted, found
         )
 
     def _explain(self, fault: int) -> str:

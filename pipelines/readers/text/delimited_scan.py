@@ -7,6 +7,7 @@ that rule is its first line alone, so one stray quote never swallows the rows af
 from typing import NamedTuple
 
 from motherlode.pipelines.readers.spans import (
+    CR,
     LF,
     OTHER_HEADER,
     QUOTE,
@@ -20,7 +21,15 @@ from motherlode.pipelines.readers.spans import (
     note_record,
     skip_blanks,
 )
-from motherlode.sketches.kernel import U64, Array, inline, kernel, match_64_bytes, trailing_zeros
+from motherlode.sketches.kernel import (
+    U64,
+    Array,
+    count_ones,
+    inline,
+    kernel,
+    match_64_bytes,
+    trailing_zeros,
+)
 
 LONGEST_QUOTED_CELL = 1 << 24
 # A positive fault is the number of cells in a ragged row.
@@ -35,6 +44,12 @@ class Dialect(NamedTuple):
     takes_stray_quotes: bool = False  # as text, since most writers of TSV quote nothing
     skips_spaces: bool = False  # after a separator
     has_comments: bool = False
+
+
+class Wanted(NamedTuple):
+    columns: Array  # by cell: its column in the spans, or -1
+    cells: Array  # those that have one
+    edges: Array  # room for where a record's separators are, and 64 more
 
 
 @inline
@@ -109,6 +124,77 @@ def _record(
         position += 1
 
 
+@inline
+def _usual_record(block: Array, start: int, dialect: Dialect, edges: Array) -> tuple[int, bool]:
+    """Note the edges of a record's cells, 64 bytes at a time, as simdjson does (Langdale and
+    Lemire 2019). Returns its end, and whether all are empty. The end is -1 unless the record is
+    one line, has its number of cells, and has quotes only around whole cells.
+    """
+    edges[0], count, at, marked = start - 1, 1, start, 0
+    is_open, after_edge, after_closing = U64(0), U64(1), U64(0)  # carried from the last 64
+    while count <= dialect.cells:
+        ends = match_64_bytes(block, at, LF) | match_64_bytes(block, at, CR)
+        line = (ends - U64(1)) & ~ends
+        separators = match_64_bytes(block, at, dialect.delimiter) & line
+        quotes = match_64_bytes(block, at, QUOTE) & line if dialect.has_quotes else U64(0)
+        if quotes | is_open | after_closing:
+            quoted = quotes
+            for doubling in range(6):
+                quoted ^= quoted << U64(1 << doubling)
+            quoted ^= U64(0) - is_open
+            separators, closing = separators & ~quoted, quotes & ~quoted
+            astray = quotes & quoted & ~(separators << U64(1) | after_edge)
+            astray |= (closing << U64(1) | after_closing) & line & ~separators
+            is_open, after_closing = quoted >> U64(63), closing >> U64(63)
+            if astray or (ends and is_open):
+                break
+            marked += count_ones(quotes)
+        after_edge, found = separators >> U64(63), count_ones(separators)
+        for group in range(count, count + found, 4):  # a fixed number spares most branches
+            for place in range(4):
+                edges[U64(group + place)] = at + trailing_zeros(separators)
+                separators &= separators - U64(1)
+        count += found
+        if ends:
+            stop = edges[U64(count)] = at + trailing_zeros(ends)
+            return stop if count == dialect.cells else -1, stop - start == count - 1 + marked
+        at += 64
+    return -1, False
+
+
+@inline
+def _note_cells(block: Array, dialect: Dialect, wanted: Wanted, found: Spans, row: int) -> None:
+    for cell in wanted.cells:
+        start, stop = wanted.edges[U64(cell)] + 1, wanted.edges[U64(cell + 1)]
+        quotes = dialect.has_quotes & (byte_at(block, start) == QUOTE)
+        column = U64(wanted.columns[U64(cell)])
+        found.starts[column, U64(row)], found.ends[column, U64(row)] = start + quotes, stop - quotes
+
+
+@inline
+def _any_record(
+    block: Array, start: int, end: int, dialect: Dialect, wanted: Wanted, found: Spans, row: int
+) -> tuple[int, int, bool]:
+    """Its end, its fault or zero, and whether all its cells are empty."""
+    if not dialect.skips_spaces:
+        stop, is_empty = _usual_record(block, start, dialect, wanted.edges)
+        if stop >= 0:
+            _note_cells(block, dialect, wanted, found, row)
+            return stop, 0, is_empty and dialect.cells > 1
+    has_quotes = dialect.has_quotes
+    while True:
+        stop, cells, is_empty = _record(
+            block, start, end, dialect, has_quotes, wanted.columns, found, row
+        )
+        is_whole = stop >= 0 and cells == dialect.cells
+        if is_whole or not (has_quotes and dialect.takes_stray_quotes):
+            break
+        has_quotes = False
+    if stop < 0:
+        return find(block, start, LF), stop, False
+    return stop, 0 if is_whole else cells, is_empty and cells > 1
+
+
 @kernel
 def scan(
     block: Array,
@@ -116,10 +202,10 @@ def scan(
     end: int,
     dialect: Dialect,
     header: Array,
-    columns: Array,
+    wanted: Wanted,
     found: Spans,
 ) -> int:
-    """`columns` gives each cell's column in `found`, or -1. Empty rows and headers are passed over."""
+    """Empty rows and headers are passed over."""
     row = 0
     while position < end:
         first = byte_at(block, position)
@@ -133,21 +219,8 @@ def scan(
             is_skipped = not is_header or holds(block, position, stop, header)
             fault = OTHER_HEADER
         else:
-            has_quotes = dialect.has_quotes
-            while True:
-                stop, cells, is_empty = _record(
-                    block, position, end, dialect, has_quotes, columns, found, row
-                )
-                if (stop >= 0 and cells == dialect.cells) or not (
-                    has_quotes and dialect.takes_stray_quotes
-                ):
-                    break
-                has_quotes = False
-            if stop < 0:
-                fault, stop = stop, find(block, position, LF)
-            elif cells != dialect.cells:
-                fault = cells
-            is_skipped = (is_empty and cells > 1) or holds(block, position, stop, header)
+            stop, fault, is_empty = _any_record(block, position, end, dialect, wanted, found, row)
+            is_skipped = is_empty or holds(block, position, stop, header)
         note_record(found, row, position, stop, fault)
         row += not is_skipped
         position = stop + 1
