@@ -3,14 +3,17 @@ import csv
 import gzip
 import io
 
+import numpy as np
 import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from motherlode.pipelines import profile
+from motherlode.pipelines.readers import spans
+from motherlode.pipelines.readers.text import delimited_scan as scanner
 from motherlode.pipelines.readers.text import layout as text
-from motherlode.sketches import InputError
+from motherlode.sketches import InputError, buffers
 from tests.pipelines.reading import read, read_past_faults
 
 CLEAN = "host,code,note\nalpha,007,fine\nbeta,2,\nalpha,3,é\n"
@@ -57,6 +60,31 @@ def test_broken_text_reads_the_same_however_it_is_cut(saved, monkeypatch, body):
         patch.setattr("motherlode.pipelines.readers.text.stream.CHUNK_BYTES", 5)
         patch.setattr("motherlode.pipelines.readers.source._SMALLEST_SPLIT", 11)
         assert read_past_faults(path, ["x", "y"], delimiter=",") == whole
+
+
+@pytest.mark.parametrize("delimiter", ",\t")
+def test_the_quick_scan_of_usual_records_agrees_with_the_careful_one(delimiter):
+    random = np.random.default_rng(0)
+    pieces = ["", '""', '"', "\r", "\n", '"a""b"', '"a"b', 'a"', '"\n"', f'"{delimiter}"']
+    pieces += [form.format("x" * n) for n in range(70) for form in ("{}", '"{}"')]
+    rows = random.choice(pieces, (20_000, 3), p=np.repeat([0.02, 0.8 / 140], [10, 140]))
+    body = "".join(delimiter.join(row) + random.choice(["\n", "\r\n"]) for row in rows).encode()
+
+    def scanned(is_careful):  # skipping spaces, of which there are none, rules out the quick scan
+        dialect = scanner.Dialect(ord(delimiter), 3, True, delimiter == "\t", is_careful)
+        wanted = scanner.Wanted(np.arange(3), np.arange(3), np.empty(75, np.int32))
+        found, header = spans.new_spans(3, 4 * len(rows)), buffers.view(b"")
+        count = scanner.scan(spans.padded(body), 0, len(body), dialect, header, wanted, found)
+        good = np.flatnonzero(found.faults[:count] == 0)
+        assert 5000 < len(good) < count
+        return (
+            found.records[:count],
+            found.faults[:count],
+            found.starts[:, good],
+            found.ends[:, good],
+        )
+
+    assert all(map(np.array_equal, scanned(False), scanned(True)))
 
 
 @pytest.mark.parametrize(

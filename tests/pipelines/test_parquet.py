@@ -115,6 +115,24 @@ def test_an_altered_page_is_refused_or_read_and_a_checksum_always_tells(tmp_path
         assert refused > (240 if has_checksums else 20)
 
 
+@pytest.mark.parametrize("has_dictionary", [False, True])
+def test_text_that_is_not_utf8_is_refused(tmp_path, has_dictionary):
+    path, written = tmp_path / "t.parquet", pa.table({"text": ["first", "spoilt", "last"]})
+    pq.write_table(written, path, compression="none", use_dictionary=has_dictionary)
+    path.write_bytes(path.read_bytes().replace(b"spoilt", b"spoil\xe9"))
+    with pytest.raises(InputError, match="UTF8"):
+        read(path)
+
+
+def test_rows_far_longer_than_the_usual_are_read_whole(tmp_path):
+    """As codes they take no room in the file, so the reader's first buffer is too small."""
+    texts = ["x" * 3000] * 2000 + [None, *map(str, range(3000))]
+    pq.write_table(
+        pa.table({"text": texts}), tmp_path / "t.parquet", dictionary_pagesize_limit=5000
+    )
+    assert read(tmp_path / "t.parquet") == [(text,) for text in texts]
+
+
 def test_sparks_old_timestamps_do_not_wrap(tmp_path):
     never = dt.datetime(9999, 12, 31)
     pq.write_table(
