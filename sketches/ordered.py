@@ -110,7 +110,8 @@ def joined_rows(parts: Iterable[pa.RecordBatch | pa.Table]) -> pa.Table:
 
 
 def one_batch(table: pa.Table) -> pa.RecordBatch:
-    return next(items.as_batches(table.combine_chunks()))
+    first, *others = items.as_batches(table)
+    return pa.concat_batches([first, *others]) if others else first
 
 
 def in_order(rows: Any, column: str) -> Any:

@@ -11,6 +11,7 @@ import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 if TYPE_CHECKING:
@@ -36,6 +37,20 @@ class Step(NamedTuple):
     sides: tuple[Any, ...] = ()  # flows in a plan; lists of their elements on a worker
 
 
+@dataclass(frozen=True, eq=False)
+class Seeds:
+    """The origin of a flow that was spread. An engine deals them out when it needs them."""
+
+    elements: Sequence[Any]
+    workers: int
+
+    @cached_property
+    def packets(self) -> list[bytes]:
+        from motherlode.transforms import wire
+
+        return wire.packets(self.elements, self.workers)
+
+
 class Placed(NamedTuple):
     """A batch that knows where it stands among the others, such as by split and block."""
 
@@ -55,13 +70,16 @@ def run_steps(steps: Sequence[Step], element: Any) -> Iterator[Any]:
 @dataclass(frozen=True, eq=False)
 class Flow(Generic[T]):
     engine: Engine
-    origin: Any  # the engine's own collection
+    origin: Any  # `Seeds`, or the engine's own collection
     steps: tuple[Step, ...] = ()
     gates: tuple[Flow[Any], ...] = ()
 
     def map(self, function: Callable[..., Iterable[U]], *sides: Flow[Any]) -> Flow[U]:
         """All that `function(element, *sides)` yields. Each side is small, and comes as a list."""
         return Flow(self.engine, self.origin, (*self.steps, Step(function, sides)), self.gates)
+
+    def filter(self, is_kept: Callable[[T], object]) -> Flow[T]:
+        return self.map(lambda element: [element] if is_kept(element) else [])
 
     def when(self, gate: Flow[Any]) -> Flow[T]:
         """This flow if the small flow `gate` has an element; else nothing, and nothing is read."""
@@ -82,6 +100,10 @@ class Flow(Generic[T]):
         """
         return self.engine.regroup((self, *others), function)
 
+    def grouped(self: Flow[tuple[int, U]]) -> Flow[tuple[int, list[U]]]:
+        """Each partition's number and batches, for a step that has sides."""
+        return self.regroup(lambda number, batches: [(number, list(batches))])
+
     def scan(
         self: Flow[Placed],
         summary: Ordered,
@@ -89,7 +111,7 @@ class Flow(Generic[T]):
         first_row: int = 0,
         goes_on: bool = False,
     ) -> Flow[Any]:
-        """Advance a copy of `summary` over the records, by their places or by a time column.
+        """Advance a copy of `summary` over the records, by their places or by a column of instants.
 
         Yields the rows produced, as `Placed` batches, and final summaries that share no key.
         Places ascend in the order of `spread`, and records are numbered in that order.
@@ -130,9 +152,9 @@ class Engine(ABC):
     # If it is set, a worker gives this what `collect` would, and the driver does not wait.
     ending: Callable[[list[Any]], Iterable[Any]] | None = None
 
-    @abstractmethod
     def spread(self, elements: Sequence[T]) -> Flow[T]:
         """Small descriptions of work, such as splits, dealt out to the workers."""
+        return Flow(self, Seeds(elements, self.workers))
 
     @abstractmethod
     def fold(self, flow: Flow[Any], summary: S) -> Flow[S]: ...
@@ -155,7 +177,7 @@ class Engine(ABC):
         return flow.map(lambda each, at: [with_numbers(each.batch, at[0][each.place])], known)
 
     def scan(self, flow: Flow[Placed], scan: Scan) -> Flow[Any]:
-        return scan.regrouped(flow)
+        return scan.in_one_task(flow) if scan.needs_no_shuffle(flow) else scan.regrouped(flow)
 
     @abstractmethod
     def gather(self, flow: Flow[T], function: Callable[[list[T]], Iterable[U]]) -> Flow[U]: ...

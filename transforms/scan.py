@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -10,16 +11,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from motherlode.sketches import items
-from motherlode.sketches.errors import InputError
 from motherlode.sketches.ordered import RECORD_NUMBER, OrderedSummary, numbered, with_numbers
 from motherlode.sketches.per_key import PerKey
-from motherlode.sketches.times import RECORD_TIME, parse_times
-from motherlode.transforms.dataflow import KEY_PARTS, Flow, Placed
+from motherlode.sketches.times import RECORD_TIME
+from motherlode.transforms import wire
+from motherlode.transforms.dataflow import KEY_PARTS, Flow, Placed, Seeds, run_steps
 from motherlode.transforms.local.spill import Spill
 from motherlode.transforms.partition import partition_rows
 from motherlode.transforms.sorting import sorted_by
 
 Ordered = OrderedSummary | PerKey
+_FEW_READERS = 4  # a shuffle costs its one receiver more than so many readers would spare it
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,24 @@ class Scan:
     def run(self, batches: Iterable[pa.RecordBatch]) -> Iterator[Placed | Ordered]:
         """Scan all the batches, which come in the input's order."""
         yield from self._advance(0, self.start.copy(), numbered(batches, self.first_row))
+
+    def needs_no_shuffle(self, flow: Flow[Placed]) -> bool:
+        """Whether there are no keys to scan apart, and too few workers or splits to read apart."""
+        if self.start.by or not isinstance(flow.origin, Seeds):
+            return False
+        has_sides = flow.gates or any(step.sides for step in flow.steps)
+        return not has_sides and min(flow.engine.workers, len(flow.origin.elements)) <= _FEW_READERS
+
+    def in_one_task(self, flow: Flow[Placed]) -> Flow[Placed | Ordered]:
+        """The splits travel, and the records do not."""
+        steps = flow.steps
+
+        def read(packets: list[bytes]) -> Iterator[pa.RecordBatch]:
+            for seed in chain.from_iterable(map(wire.unpacked, packets)):
+                yield from (placed.batch for placed in run_steps(steps, seed))
+
+        whole = flow.engine.spread([flow.origin.packets])
+        return whole.map(lambda packets: self.run(read(packets)))
 
     def regrouped(self, flow: Flow[Placed]) -> Flow[Placed | Ordered]:
         """Each part of the keys on one worker, which puts its share of each batch back in order."""
@@ -54,7 +74,7 @@ class Scan:
         return shares
 
     def _start_of(self, part: int) -> Ordered:
-        return next(own for home, own in self.start.split(KEY_PARTS) if home == part)
+        return part_of(self.start, part)
 
     def _run_part(self, part: int, shares: Iterable[Any]) -> Iterator[Placed | Ordered]:
         with closing(Spill(self.memory // 4)) as spill:
@@ -76,7 +96,7 @@ class Scan:
         self, part: int, summary: Ordered, batches: Iterable[pa.RecordBatch]
     ) -> Iterator[Placed | Ordered]:
         if time := self.time:
-            batches = sorted_by((timed(batch, time) for batch in batches), time, self.memory)
+            batches = sorted_by(batches, time, self.memory)
 
         def produced() -> Iterator[pa.Table | pa.RecordBatch]:
             yield from (summary.advance(for_summary(batch, summary, time)) for batch in batches)
@@ -104,18 +124,9 @@ class Shards(Scan):
         return self.start.empty() if part else self.start
 
 
-def timed(batch: pa.RecordBatch, time: str) -> pa.RecordBatch:
-    """The batch with instants in its time column. A record without one has no place in the order."""
-    written = items.select(batch, [time])[0]
-    times = parse_times(written, time).numbers
-    if times.null_count:
-        row = pc.index(times.is_null(), True).as_py()
-        held = f"holds {str(written[row])[:60]!r}" if written[row].is_valid else "is null"
-        is_numbered = RECORD_NUMBER in batch.schema.names
-        where = f"row {batch[RECORD_NUMBER][row]}: " if is_numbered else ""
-        raise InputError(f'{where}"{time}" {held}, but each record needs a time')
-    at = batch.schema.get_field_index(time)
-    return batch.append_column(time, times) if at < 0 else batch.set_column(at, time, times)
+def part_of(summary: Ordered, part: int) -> Ordered:
+    """That of the keys in one of the `KEY_PARTS`."""
+    return next(own for home, own in summary.split(KEY_PARTS) if home == part)
 
 
 def with_instants(batch: pa.RecordBatch, time: str) -> pa.RecordBatch:

@@ -1,7 +1,7 @@
 """Ordered state per key on a user's own rows, bounded or live: what Beam and Spark share."""
 
 import datetime
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from motherlode.sketches import buffers, items
+from motherlode.sketches import items
 from motherlode.sketches.errors import InputError
 from motherlode.sketches.keys import Keys
 from motherlode.sketches.ordered import RECORD_NUMBER, ROW, OrderedSummary, joined_rows, one_batch
@@ -18,16 +18,19 @@ from motherlode.sketches.times import NEVER, parse_times
 from motherlode.sketches.windows.spans import lateness_of
 from motherlode.transforms.dataflow import KEY_PARTS
 from motherlode.transforms.partition import partition_rows
-from motherlode.transforms.scan import Ordered
+from motherlode.transforms.scan import Ordered, part_of
+from motherlode.transforms.sorting import due_and_held
 
 AT = "__at__"  # each record's place in the order: microseconds since 1970, or any int64
+FOR_EVER = 2**63 - 1
+Names = str | Sequence[str] | None
 Lateness = float | str | datetime.timedelta
 
 
 class Released(NamedTuple):
     rows: pa.Table
     late: pa.RecordBatch  # records without a time, or older than one that was scanned
-    held: pa.RecordBatch  # in order
+    held: pa.RecordBatch
     latest: int  # the time of the last record scanned
 
 
@@ -41,7 +44,7 @@ class Sequencer:
 
     start: Ordered
     time: str | None = None
-    keep: Any = ()
+    keep: Names = None
     carried: list[str] = field(init=False)
 
     def __post_init__(self) -> None:
@@ -81,12 +84,12 @@ class Sequencer:
             yield 0, placed
 
     def begin(self, part: int) -> Ordered:
-        return next(own for home, own in self.start.split(self.parts) if home == part).copy()
+        return part_of(self.start, part).copy()
 
     def whole(self, part: int, batches: Iterable[pa.RecordBatch]) -> tuple[pa.Table, Ordered]:
         """All the rows of a part of bounded input, and its last summary."""
         summary = self.begin(part)
-        rows, late, _, _ = self.release(summary, batches, NEVER, 2**63 - 1)
+        rows, late, _, _ = self.release(summary, batches, NEVER, FOR_EVER)
         if len(late):
             value = late[self.time][0].as_py()
             raise InputError(f'"{self.time}" holds {value!r}, but each record needs a time')
@@ -98,25 +101,18 @@ class Sequencer:
         """Scan the records up to a time, that time included."""
         records = one_batch(joined_rows(batches))
         is_timely = pc.greater_equal(records[AT], latest).fill_null(False)
-        timely = self._sorted(records.filter(is_timely))
-        at = buffers.values(timely[AT])
-        due = int(np.searchsorted(at, until, "right"))
-        return Released(
-            self._advance(summary, timely.slice(0, due)),
-            records.filter(pc.invert(is_timely)).drop_columns(AT),
-            timely.slice(due),
-            int(at[due - 1]) if due else latest,
-        )
+        late = records.filter(pc.invert(is_timely)).drop_columns(AT)
+        ties = [
+            name
+            for name in self.carried
+            if name != self.time and not pa.types.is_nested(records[name].type)
+        ]
+        due, held = due_and_held(records.filter(is_timely) if late else records, AT, until, ties)
+        latest = due[AT][-1].as_py() if due else latest
+        return Released(self._advance(summary, due), late, held, latest)
 
     def finish(self, summary: Ordered) -> pa.Table:
         return joined_rows([summary.finish()])
-
-    def _sorted(self, records: pa.RecordBatch) -> pa.RecordBatch:
-        if (np.diff(buffers.values(records[AT])) > 0).all():
-            return records
-        ties = [records[name] for name in self.carried if name != self.time]
-        plain = [each for each in ties if not pa.types.is_nested(each.type)]
-        return records.take(items.ascending([records[AT], *plain]))
 
     def _advance(self, summary: Ordered, records: pa.RecordBatch) -> pa.Table:
         reads = summary.reads or [n for n in records.schema.names if n not in (AT, *self.carried)]

@@ -1,12 +1,12 @@
-"""A stable sort of more rows than fit in memory."""
+"""Putting records in order of time: more than fit in memory, or those of a stream that are due."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 
 import numpy as np
 import pyarrow as pa
 
-from motherlode.sketches import buffers
+from motherlode.sketches import buffers, items
 from motherlode.sketches.kernel import Array
 from motherlode.sketches.ordered import in_order, joined_rows, one_batch
 from motherlode.transforms.local.spill import Spill
@@ -50,6 +50,18 @@ def sorted_by(
                 for (run, rows), cut in zip(held, cuts, strict=True)
                 if cut < len(rows)
             ]
+
+
+def due_and_held(
+    records: pa.RecordBatch, column: str, until: int, ties: Sequence[str] = ()
+) -> tuple[pa.RecordBatch, pa.RecordBatch]:
+    """The records up to a time, that time included, in order; and the others as they were."""
+    is_due = _keys(records, column) <= until
+    due, held = (records, records[:0]) if is_due.all() else map(records.filter, (is_due, ~is_due))
+    due = in_order(due, column)
+    if ties and not np.diff(_keys(due, column)).all():
+        due = due.take(items.ascending(due.select([column, *ties]).columns))
+    return due, held
 
 
 def is_sorted(batches: Iterable[pa.RecordBatch], column: str) -> bool:

@@ -4,8 +4,9 @@ import numpy as np
 import pyarrow as pa
 
 from motherlode.sketches.text import arrays
+from motherlode.sketches.text.answers import leaders
 from motherlode.sketches.text.intervals import joined
-from motherlode.sketches.text.trie import Trie, leaders
+from motherlode.sketches.text.trie import Trie
 
 SCHEMA = pa.schema(
     {"text": pa.large_string(), "length": pa.int64(), "count": pa.int64(), "documents": pa.int64()}

@@ -13,8 +13,8 @@ import pyarrow as pa
 
 from motherlode.sketches.kernel import I64, U64, Array, kernel, prefetch
 from motherlode.sketches.text import arrays, surprise
+from motherlode.sketches.text.answers import Rows, chosen, leading
 from motherlode.sketches.text.counts import LONGEST, Counted, Nodes
-from motherlode.sketches.text.surprise import Rows
 
 _PARTS, _SIDES = ("xy", "x", "y"), ("target", "background")
 SCHEMA = pa.schema(
@@ -69,11 +69,11 @@ def compositions(
         while done < len(wholes):
             pairs = _Pairs(*np.empty((len(_Pairs._fields), _ROWS + LONGEST**2), np.int32))
             done, count = _pair(nodes, counted.suffixes, links, wholes, max(done, 0), pairs)
-            rows = surprise.chosen(pairs._asdict(), np.arange(count))
+            rows = chosen(pairs._asdict(), np.arange(count))
             found = nodes.inputs[rows["xy"]]
             yield rows | {"z": surprise.z_scores(fitted, rows["slot"], rows["length"], found)[1]}
 
-    rows = surprise.leading(chunks(), 1, top, budget)
+    rows = leading(chunks(), 1, top, budget)
     x = slots.spell(rows["slot"], rows["split"], budget)
     y = slots.spell(rows["slot"] + rows["split"], rows["length"] - rows["split"], budget - x.nbytes)
     sides = nodes.inputs, nodes.references

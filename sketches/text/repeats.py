@@ -8,11 +8,12 @@ import pyarrow as pa
 
 from motherlode.sketches.kernel import Array, inline, kernel
 from motherlode.sketches.text import arrays, units
+from motherlode.sketches.text.answers import leaders
 from motherlode.sketches.text.branches import PLACES, Branches
 from motherlode.sketches.text.corpus import Reading
 from motherlode.sketches.text.intervals import Intervals, joined
 from motherlode.sketches.text.runs import MIXED
-from motherlode.sketches.text.trie import Trie, leaders
+from motherlode.sketches.text.trie import Trie
 
 ORDER = [("score", "descending"), ("length", "descending"), ("text", "ascending")]
 

@@ -8,8 +8,8 @@ import pyarrow as pa
 
 from motherlode.sketches.kernel import U64, Array, count_ones, kernel
 from motherlode.sketches.text import arrays, units
+from motherlode.sketches.text.answers import BYTES_PER_ROW, check_budget
 from motherlode.sketches.text.corpus import Corpus
-from motherlode.sketches.text.trie import BYTES_PER_ROW, check_budget
 from motherlode.sketches.text.units import END
 
 

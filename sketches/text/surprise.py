@@ -6,7 +6,7 @@ after its k units of context c. Order 0 is the Bernoulli model.
 """
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -14,8 +14,8 @@ import pyarrow as pa
 
 from motherlode.sketches.kernel import U64, Array, kernel
 from motherlode.sketches.text import arrays, counts, units
+from motherlode.sketches.text.answers import Rows, chosen, leading
 from motherlode.sketches.text.counts import Counted
-from motherlode.sketches.text.trie import BYTES_PER_ROW, check_budget, leaders
 
 SCHEMA = pa.schema(
     {
@@ -28,8 +28,6 @@ SCHEMA = pa.schema(
 )
 _NODES = 1 << 14  # scored at a time
 _LEAST_CHANCE = 1e-300  # so that z stays finite
-
-Rows = dict[str, Array]
 
 
 class Model(NamedTuple):
@@ -76,29 +74,6 @@ def surprises(
     return pa.record_batch(
         [texts, *numbers, *map(arrays.floats, (rows["expected"], rows["z"]))], SCHEMA
     )
-
-
-def leading(chunks: Iterable[Rows], sign: int, top: int, budget: int) -> Rows:
-    """All rows, or the `top` by z and their ties. Too many are refused as soon as that shows."""
-    held: list[Rows] = []
-    count = 0
-    for rows in chunks:
-        held.append(rows)
-        count += len(rows["z"])
-        if top and count > 2 * top:
-            rows = _joined(held)
-            held = [chosen(rows, leaders(sign * rows["z"], top))]
-            count = len(held[0]["z"])
-        check_budget(BYTES_PER_ROW * count, budget)
-    return _joined(held)
-
-
-def chosen(rows: Rows, kept: Array) -> Rows:
-    return {name: column[kept] for name, column in rows.items()}
-
-
-def _joined(parts: list[Rows]) -> Rows:
-    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
 @kernel

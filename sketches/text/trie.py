@@ -6,14 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from motherlode.sketches.errors import InputError
 from motherlode.sketches.kernel import U64, Array, kernel, prefetch
 from motherlode.sketches.text import arrays, sorting, tournament, units
+from motherlode.sketches.text.answers import BYTES_PER_ROW, check_budget
 from motherlode.sketches.text.branches import Branches
 from motherlode.sketches.text.intervals import Intervals, Leaves, walk
 from motherlode.sketches.text.units import END, Text, copy_bytes, counts_as_unit, skip
-
-BYTES_PER_ROW = 100  # of a result, beside its text
 
 
 class _Strings(NamedTuple):
@@ -99,21 +97,6 @@ class Trie:
                 for shard in self._shards
             ]
         )
-
-
-def check_budget(size: int, budget: int) -> None:
-    if size > budget:
-        raise InputError(
-            "the answer is too large to hold: ask for fewer rows with --top or --min-count, "
-            "or raise --memory"
-        )
-
-
-def leaders(scores: Array, top: int) -> Array:
-    """The `top` highest scores and those that tie with the last of them; all if `top` is 0."""
-    if not top or len(scores) <= top:
-        return np.arange(len(scores))
-    return np.flatnonzero(scores >= np.partition(scores, -top)[-top])
 
 
 def _within(nodes: Intervals, limits: Array, whole: bool) -> Intervals:

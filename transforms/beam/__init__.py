@@ -1,13 +1,17 @@
 """Motherlode for Apache Beam pipelines."""
 
 from motherlode.transforms.beam.combine import SummaryFn
-from motherlode.transforms.beam.episodes import SerialEpisodes
 from motherlode.transforms.beam.frequent import FrequentItems
-from motherlode.transforms.beam.itemsets import AssociationRules, FrequentItemsets
 from motherlode.transforms.beam.live import Results
 from motherlode.transforms.beam.models import Classify, Cluster, Outliers, Predict
 from motherlode.transforms.beam.moments import Overlap, Profile
 from motherlode.transforms.beam.ordered import Scan
+from motherlode.transforms.beam.patterns import (
+    AssociationRules,
+    FrequentItemsets,
+    FrequentTrees,
+    SerialEpisodes,
+)
 from motherlode.transforms.beam.signals import Bursts, Correlations
 from motherlode.transforms.beam.stored import MergeSummaries, ReadSummaries, Summarize
 from motherlode.transforms.beam.text import (
@@ -21,7 +25,6 @@ from motherlode.transforms.beam.text import (
     Surprise,
     Templates,
 )
-from motherlode.transforms.beam.trees import FrequentTrees
 
 __all__ = [
     "AssociationRules",

@@ -2,24 +2,23 @@
 
 import contextlib
 import itertools
-import logging
 import tempfile
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import apache_beam as beam
 from apache_beam.io.filesystems import FileSystems
-from apache_beam.options import pipeline_options
-from apache_beam.transforms.trigger import DefaultTrigger
+from apache_beam.options.pipeline_options import GoogleCloudOptions
 from apache_beam.utils.windowed_value import WindowedValue
 
-from motherlode.sketches.errors import InputError
 from motherlode.sketches.summary import Summary
 from motherlode.transforms import wire
-from motherlode.transforms.beam import rows
+from motherlode.transforms.beam import rows, runner
 from motherlode.transforms.beam.coder import Element
 from motherlode.transforms.beam.combine import SummaryFn
+from motherlode.transforms.beam.panes import has_one_pane, in_one_pane
 from motherlode.transforms.dataflow import (
     DEFAULT_MEMORY,
     KEY_PARTS,
@@ -27,51 +26,26 @@ from motherlode.transforms.dataflow import (
     Flow,
     NotRun,
     S,
+    Seeds,
     Step,
     T,
     U,
     run_steps,
 )
-from motherlode.transforms.engines import input_errors_unwrapped, is_on_dataflow
-from motherlode.transforms.local.engine import usable_cores
-
-_USUAL_MACHINES, _CORES_PER_MACHINE = 8, 4  # a guess, for cutting work; Dataflow scales by itself
 
 
 class BeamEngine(Engine):
     def __init__(self, pipeline: beam.Pipeline, memory: int = DEFAULT_MEMORY) -> None:
         self.pipeline, self.memory = pipeline, memory
-        self.meter = _count
+        self.meter = runner.count
         self._stages = itertools.count(1)
+        self._created: dict[Seeds, beam.PCollection] = {}
         self._unbatched: dict[Flow[Any], beam.PCollection] = {}
 
     @classmethod
     def for_job(cls, arguments: Sequence[str], workers: int | None, memory: int) -> "BeamEngine":
-        options = pipeline_options.PipelineOptions(list(arguments))
-        standard = options.view_as(pipeline_options.StandardOptions)
-        # Beam's default runner first tries to download another one, with no timeout.
-        if (standard.runner or "direct").lower() in (
-            "direct",
-            "directrunner",
-            "switchingdirectrunner",
-        ):
-            standard.runner = "FnApiRunner"
-        direct = options.view_as(pipeline_options.DirectOptions)
-        if "--direct_num_workers" not in " ".join(arguments):
-            direct.direct_num_workers = workers or usable_cores()
-        # It warns that workers in one process gain nothing; here they only set the number of splits.
-        logging.getLogger("apache_beam.runners.portability.fn_api_runner.fn_runner").setLevel(
-            logging.ERROR
-        )
-        try:
-            engine = cls(beam.Pipeline(options=options), memory)
-        except ValueError as error:
-            raise InputError(f"Beam refused its options: {' '.join(str(error).split())}") from error
-        engine.workers = direct.direct_num_workers or usable_cores()
-        if is_on_dataflow("beam", arguments):
-            pool = options.view_as(pipeline_options.WorkerOptions)
-            machines = pool.max_num_workers or pool.num_workers or _USUAL_MACHINES
-            engine.workers = workers or _CORES_PER_MACHINE * machines
+        engine = cls(runner.job_pipeline(arguments, workers), memory)
+        engine.workers = runner.workers_of(engine.pipeline, workers)
         return engine
 
     def batches(self, elements: beam.PCollection, columns: Sequence[str] | None) -> Flow[Any]:
@@ -83,25 +57,23 @@ class BeamEngine(Engine):
 
     def elements(self, flow: Flow[Any], hint: Any = Element) -> beam.PCollection:
         """A flow as a PCollection. Its steps run in one DoFn, so nothing is encoded between them."""
-        if not flow.steps and not flow.gates and hint is Element:
-            return flow.origin
-        steps = [Step(_if_open, flow.gates), *flow.steps]
+        origin, steps = flow.origin, [Step(_if_open, flow.gates), *flow.steps]
+        if isinstance(origin, Seeds):
+            origin = self._packets(origin)
+            steps.insert(1, Step(wire.unpacked))
+        elif not flow.steps and not flow.gates and hint is Element:
+            return origin
         sides = [
-            beam.pvalue.AsList(_whole(self.elements(side))) for step in steps for side in step.sides
+            beam.pvalue.AsList(in_one_pane(self.elements(side)))
+            for step in steps
+            for side in step.sides
         ]
         run = _Steps([(step.function, len(step.sides)) for step in steps])
-        return flow.origin | self._named("Map", beam.ParDo(run, *sides).with_output_types(hint))
+        return origin | self._named("Map", beam.ParDo(run, *sides).with_output_types(hint))
 
     def dicts(self, batches: Flow[Any]) -> beam.PCollection:
         """A flow of batches as a PCollection of their rows."""
         return self.elements(batches.map(lambda batch: batch.to_pylist()), dict[str, Any])
-
-    def spread(self, elements: Sequence[T]) -> Flow[T]:
-        encoded = wire.packets(elements, self.workers)
-        created = self.pipeline | self._named(
-            "Spread", beam.Create(encoded).with_output_types(bytes)
-        )
-        return Flow(self, created).map(wire.unpacked)
 
     def fold(self, flow: Flow[Any], summary: S) -> Flow[S]:
         # A trigger counts the user's elements, and sessions merge by their own times.
@@ -130,12 +102,14 @@ class BeamEngine(Engine):
         def apply(group: tuple[int, Iterable[Any]]) -> Iterable[U]:
             return function(group[0], *(_of_side(side, group[1]) for side in range(sides)))
 
-        return Flow(self, _whole(joined) | self._named("Regroup", beam.GroupByKey())).map(apply)
+        return Flow(self, in_one_pane(joined) | self._named("Regroup", beam.GroupByKey())).map(
+            apply
+        )
 
     def gather(self, flow: Flow[T], function: Callable[[list[T]], Iterable[U]]) -> Flow[U]:
         encoded = self.elements(flow.map(lambda element: [wire.dumps(element)]), bytes)
         listed = beam.CombineGlobally(beam.combiners.ToListCombineFn())
-        together = _whole(encoded) | self._named(
+        together = in_one_pane(encoded) | self._named(
             "Gather", listed.with_defaults(encoded.windowing.is_default())
         )
         made = Flow(self, together).map(lambda some: function([wire.loads(data) for data in some]))
@@ -145,25 +119,17 @@ class BeamEngine(Engine):
         """Through files in `--temp_location`, which workers on other machines need."""
         if self.ending:
             self.gather(flow, self.ending)
-            started = self._start()
-            handed = "the job is handed to the runner, whose workers write the output"
-            raise NotRun(built(started) if is_dry(self.pipeline) else handed)
-        shared = self.pipeline.options.view_as(pipeline_options.GoogleCloudOptions).temp_location
+            runner.start(self.pipeline)
+            raise NotRun("the job is handed to the runner, whose workers write the output")
+        shared = self.pipeline.options.view_as(GoogleCloudOptions).temp_location
         folder = FileSystems.join(shared, uuid.uuid4().hex) if shared else tempfile.mkdtemp()
-        # The shuffle fixes each element's name, so a retry replaces its file.
-        named = flow.map(lambda element: [(uuid.uuid4().hex, wire.dumps(element))])
-        grouped = self.elements(named, tuple[str, bytes]) | self._named("Name", beam.GroupByKey())
-        _ = grouped | self._named("Write", beam.Map(_write, folder))
-        if is_dry(self.pipeline):
-            raise NotRun(built(self.pipeline.run()))
+        listing = FileSystems.join(folder, "elements")  # which lacks what a failed attempt wrote
+        flow.map(partial(_write, folder)).gather(partial(_write_list, listing))
+        if runner.is_dry(self.pipeline):  # nothing is written, so the store is left alone
+            runner.start(self.pipeline)
         try:
-            with input_errors_unwrapped():
-                state = self._start().wait_until_finish()
-            if state not in (None, "DONE"):  # a cancelled job raises nothing
-                raise InputError(f"the job ended as {state}, and nothing is written")
-            for file in FileSystems.match([FileSystems.join(folder, "*.element")])[0].metadata_list:
-                with FileSystems.open(file.path) as source:
-                    yield wire.loads(source.read())
+            runner.wait(runner.start(self.pipeline))
+            yield from map(_read, _read(listing))
         finally:
             with contextlib.suppress(OSError):  # on an object store, no file means no folder
                 FileSystems.delete([FileSystems.join(folder, "") if shared else folder])
@@ -172,6 +138,12 @@ class BeamEngine(Engine):
         from motherlode.transforms.beam.live import follow
 
         return follow(self.pipeline, plan)
+
+    def _packets(self, seeds: Seeds) -> beam.PCollection:
+        if seeds not in self._created:
+            create = beam.Create(seeds.packets).with_output_types(bytes)
+            self._created[seeds] = self.pipeline | self._named("Spread", create)
+        return self._created[seeds]
 
     def _flattened(self, branches: list[beam.PCollection]) -> beam.PCollection:
         """FnApiRunner starts a flatten only once every reader of its branches' inputs has run, and
@@ -186,11 +158,6 @@ class BeamEngine(Engine):
                 for each in branches
             ]
         return branches | self._named("Flatten", beam.Flatten())
-
-    def _start(self) -> Any:
-        logging.getLogger("apache_beam.runners.common").addFilter(_is_not_our_error)
-        with input_errors_unwrapped():
-            return self.pipeline.run()
 
     def _named(self, operation: str, transform: beam.PTransform) -> Any:
         return f"{operation}{next(self._stages)}" >> transform
@@ -228,42 +195,6 @@ class _Partials(beam.DoFn):
         self._by_window = {}
 
 
-def is_dry(pipeline: beam.Pipeline) -> bool:
-    """Whether Dataflow's runner will build the job and not submit it. Others ignore the option."""
-    is_asked = pipeline.options.view_as(pipeline_options.TestOptions).dry_run
-    return bool(is_asked) and "Dataflow" in type(pipeline.runner).__name__
-
-
-def built(result: Any) -> str:
-    graph = result.job.proto_pipeline
-    return (
-        f"a dry run built the graph, of {len(graph.components.transforms):,} transforms and "
-        f"{graph.ByteSize():,} bytes, and submitted nothing"
-    )
-
-
-def _count(name: str, amount: int) -> None:
-    beam.metrics.Metrics.counter("motherlode", name).inc(amount)
-
-
-def has_one_pane(elements: beam.PCollection) -> bool:
-    """Whether each window is fixed in advance, and has its answer once."""
-    windowing = elements.windowing
-    is_timely = (
-        isinstance(windowing.triggerfn, DefaultTrigger) and not windowing.allowed_lateness.micros
-    )
-    return is_timely and not windowing.windowfn.is_merging()
-
-
-def _whole(elements: beam.PCollection) -> beam.PCollection:
-    """A second stage would add up the panes of the first, or see only some."""
-    if not has_one_pane(elements):
-        raise InputError(
-            "this reads each window twice, so it cannot run under sessions, triggers or allowed lateness"
-        )
-    return elements
-
-
 def _if_open(element: Any, *gates: list[Any]) -> list[Any]:
     return [element] if all(gates) else []
 
@@ -280,11 +211,19 @@ def _of_side(side: int, tagged: Iterable[tuple[int, Any]]) -> Iterator[Any]:
     return (batch for tag, batch in tagged if tag == side)
 
 
-def _write(named: tuple[str, Iterable[bytes]], folder: str) -> None:
-    with FileSystems.create(FileSystems.join(folder, f"{named[0]}.element")) as sink:
-        sink.write(next(iter(named[1])))
+def _write(folder: str, element: Any) -> Iterator[str]:
+    path = FileSystems.join(folder, uuid.uuid4().hex)
+    with FileSystems.create(path) as sink:
+        sink.write(wire.dumps(element))
+    yield path
 
 
-def _is_not_our_error(record: logging.LogRecord) -> bool:
-    """Beam logs a traceback for each failed element; ours is about to be said in one line."""
-    return not (record.exc_info and isinstance(record.exc_info[1], InputError))
+def _write_list(path: str, paths: list[str]) -> Iterable[Any]:
+    with FileSystems.create(path) as sink:
+        sink.write(wire.dumps(paths))
+    return ()
+
+
+def _read(path: str) -> Any:
+    with FileSystems.open(path) as source:
+        return wire.loads(source.read())

@@ -7,8 +7,9 @@ import apache_beam as beam
 from motherlode import sketches
 from motherlode.sketches.windows.models import in_time, split_time_arguments
 from motherlode.transforms.beam.combine import display_data
-from motherlode.transforms.beam.engine import BeamEngine, has_one_pane
+from motherlode.transforms.beam.engine import BeamEngine
 from motherlode.transforms.beam.live import Results
+from motherlode.transforms.beam.panes import has_one_pane
 from motherlode.transforms.plans.frequent import frequent_items
 from motherlode.transforms.plans.summaries import results
 

@@ -16,19 +16,17 @@ import apache_beam as beam
 from apache_beam.options.pipeline_options import StandardOptions
 from apache_beam.transforms import userstate
 from apache_beam.transforms.timeutil import TimeDomain
-from apache_beam.transforms.trigger import DefaultTrigger
-from apache_beam.transforms.window import GlobalWindows
 from apache_beam.utils.timestamp import Timestamp
 
 from motherlode.sketches.errors import InputError
 from motherlode.sketches.windows.spans import lateness_of
 from motherlode.sketches.windows.timed import Timed
 from motherlode.sketches.windows.windowed import Windowed
-from motherlode.transforms.beam import rows
+from motherlode.transforms.beam import rows, runner
 from motherlode.transforms.beam.coder import Element, ElementCoder
 from motherlode.transforms.beam.combine import display_data
-from motherlode.transforms.beam.engine import BeamEngine, built, is_dry
-from motherlode.transforms.dataflow import NotRun
+from motherlode.transforms.beam.engine import BeamEngine
+from motherlode.transforms.beam.panes import unwindowed
 from motherlode.transforms.engines import input_errors_unwrapped
 from motherlode.transforms.live.answer import with_revision
 from motherlode.transforms.live.keeper import Keeper, LivePlan, Parcel
@@ -74,8 +72,6 @@ class Results(beam.PTransform):
                 if self._with_late
                 else found
             )
-        if isinstance(elements.windowing.windowfn, beam.window.SlidingWindows):
-            raise InputError("sliding windows repeat each record; give the summary a slide instead")
         outcomes = elements | Keep(keeper, lambda some, _: keeper.pack(_batches(some, summary)))
         found = outcomes | "Rows" >> beam.FlatMap(
             _rows, isinstance(summary, Windowed)
@@ -102,8 +98,7 @@ class Keep(beam.PTransform):
 
     def expand(self, elements: beam.PCollection) -> beam.PCollection:
         pack = self._pack
-        if not elements.windowing.is_default():
-            elements |= "Unwindow" >> beam.WindowInto(GlobalWindows(), DefaultTrigger())
+        elements = unwindowed(elements, "give the summary a slide instead")
         parcels = elements | "Pack" >> beam.ParDo(
             rows.Stamped(lambda *some: ((0, each) for each in pack(*some)))
         )
@@ -121,25 +116,23 @@ def follow(pipeline: beam.Pipeline, plan: LivePlan) -> str:
     standard.runner = LOCAL_RUNNERS[1] if is_local else standard.runner
     pipeline = beam.Pipeline(options=pipeline.options)
     build(pipeline, plan)
-    with input_errors_unwrapped():
-        result = pipeline.run()
-        if is_dry(pipeline):
-            raise NotRun(built(result))
-        if not is_local:
-            return "the job is submitted, and goes on by itself"
-        ended = Future[Any]()
-        threading.Thread(target=_wait, args=(result, ended), daemon=True).start()
-        while not (plan.stop.wait(0.2) or ended.done()):
-            pass
-        if ended.done():
-            ended.result()
+    result = runner.start(pipeline)
+    if not is_local:
+        return "the job is submitted, and goes on by itself"
+    ended = Future[Any]()
+    threading.Thread(target=_wait, args=(result, ended), daemon=True).start()
+    while not (plan.stop.wait(0.2) or ended.done()):
+        pass
+    if ended.done():
+        ended.result()
     return "stopped"
 
 
 def _wait(result: Any, ended: Future[Any]) -> None:
     """The direct runner tells of a failure only to one who waits without a timeout."""
     try:
-        ended.set_result(result.wait_until_finish())
+        with input_errors_unwrapped():
+            ended.set_result(result.wait_until_finish())
     except Exception as error:
         ended.set_exception(error)
 
@@ -230,9 +223,9 @@ class _Step(beam.DoFn):
         kept.write(stored)
         waiting.clear()
         due.clear()
-        beam.metrics.Metrics.counter("motherlode", "records").inc(outcome.records)
-        beam.metrics.Metrics.counter("motherlode", "late_records").inc(outcome.late)
-        beam.metrics.Metrics.counter("motherlode", "bad_records").inc(outcome.unreadable)
+        runner.count("records", outcome.records)
+        runner.count("late_records", outcome.late)
+        runner.count("bad_records", outcome.unreadable)
         yield outcome
 
 

@@ -1,7 +1,5 @@
 """Classifiers, clusters and outliers as Beam transforms."""
 
-import datetime
-from collections.abc import Sequence
 from typing import Any
 
 import apache_beam as beam
@@ -11,13 +9,13 @@ from motherlode.sketches.models.methods import classifier
 from motherlode.sketches.per_key import per_key
 from motherlode.sketches.windows.models import in_time, split_time_arguments
 from motherlode.transforms.beam.combine import display_data
-from motherlode.transforms.beam.engine import BeamEngine, has_one_pane
+from motherlode.transforms.beam.engine import BeamEngine
 from motherlode.transforms.beam.live import Results
 from motherlode.transforms.beam.ordered import Scan
+from motherlode.transforms.beam.panes import has_one_pane
+from motherlode.transforms.beam.rows import Row
 from motherlode.transforms.plans import models
-
-Names = str | Sequence[str] | None
-Row = dict[str, Any]
+from motherlode.transforms.sequencer import Lateness, Names
 
 
 class Classify(Scan):
@@ -34,8 +32,8 @@ class Classify(Scan):
         method: str = "vfdt",
         by: Names = None,
         time: str | None = None,
-        keep: str | Sequence[str] = (),
-        lateness: float | datetime.timedelta = 0,
+        keep: Names = None,
+        lateness: Lateness = 0,
         **parameters: Any,
     ) -> None:
         learner = models.in_order(classifier(label, method, **parameters))
@@ -54,8 +52,8 @@ class Outliers(Scan):
         *,
         by: Names = None,
         time: str | None = None,
-        keep: str | Sequence[str] = (),
-        lateness: float | datetime.timedelta = 0,
+        keep: Names = None,
+        lateness: Lateness = 0,
         **parameters: Any,
     ) -> None:
         sifter = sketches.SmartSifter(columns, **parameters)

@@ -11,8 +11,9 @@ from motherlode.sketches.windows.models import in_time, split_time_arguments
 from motherlode.transforms.beam import rows
 from motherlode.transforms.beam.coder import Element
 from motherlode.transforms.beam.combine import PairFn, display_data
-from motherlode.transforms.beam.engine import BeamEngine, has_one_pane
+from motherlode.transforms.beam.engine import BeamEngine
 from motherlode.transforms.beam.live import Results
+from motherlode.transforms.beam.panes import has_one_pane
 from motherlode.transforms.dataflow import Flow
 from motherlode.transforms.plans import overlap
 from motherlode.transforms.plans.profile import profile

@@ -5,7 +5,7 @@
 
 import copy
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Any, NamedTuple, Self
 
@@ -15,19 +15,19 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from apache_beam.transforms import userstate
 from apache_beam.transforms.timeutil import TimeDomain
-from apache_beam.transforms.trigger import DefaultTrigger
-from apache_beam.transforms.window import GlobalWindow, GlobalWindows
+from apache_beam.transforms.window import GlobalWindow
 from apache_beam.utils.timestamp import MIN_TIMESTAMP, Timestamp
 
 from motherlode.sketches import items
 from motherlode.sketches.errors import InputError
 from motherlode.sketches.per_key import per_key
 from motherlode.sketches.times import NEVER
-from motherlode.transforms.beam import rows
+from motherlode.transforms.beam import rows, runner
 from motherlode.transforms.beam.coder import ElementCoder
 from motherlode.transforms.beam.combine import display_data
+from motherlode.transforms.beam.panes import unwindowed
 from motherlode.transforms.plans.stored import stored_rows
-from motherlode.transforms.sequencer import AT, Lateness, Sequencer, microseconds
+from motherlode.transforms.sequencer import AT, FOR_EVER, Lateness, Names, Sequencer, microseconds
 
 LOG = logging.getLogger("motherlode")
 
@@ -54,9 +54,9 @@ class Scan(beam.PTransform):
         self,
         summary: Any,
         *,
-        by: str | Sequence[str] | None = None,
+        by: Names = None,
         time: str | None = None,
-        keep: str | Sequence[str] = (),
+        keep: Names = None,
         lateness: Lateness = 0,
     ) -> None:
         super().__init__()
@@ -71,10 +71,7 @@ class Scan(beam.PTransform):
 
     def expand(self, elements: beam.PCollection) -> Any:
         sequencer = self._sequencer
-        if isinstance(elements.windowing.windowfn, beam.window.SlidingWindows):
-            raise InputError("sliding windows repeat each record; scan before the WindowInto")
-        if not elements.windowing.is_default():
-            elements |= "Unwindow" >> beam.WindowInto(GlobalWindows(), DefaultTrigger())
+        elements = unwindowed(elements, "scan before the WindowInto")
         dealt = elements | "Deal" >> beam.ParDo(rows.Stamped(partial(_deal, sequencer)))
         if elements.is_bounded:
             dealt, scan = dealt | beam.GroupByKey(), beam.FlatMap(_scan_whole, sequencer)
@@ -153,7 +150,7 @@ class _ScanLive(beam.DoFn):
         waiting: Any = beam.DoFn.StateParam(WAITING),
         scanned: Any = beam.DoFn.StateParam(SCANNED),
     ) -> Iterator[Any]:
-        yield from self._scan(part, waiting, scanned, 2**63 - 1)
+        yield from self._scan(part, waiting, scanned, FOR_EVER)
         yield from _last(self._sequencer.finish(scanned.read()[0]), scanned.read()[0])
 
     def _scan(self, part: int, waiting: Any, scanned: Any, until: int) -> Iterator[Any]:
@@ -192,7 +189,7 @@ def _late(records: pa.RecordBatch) -> Iterator[Any]:
 
 
 def _report(late: pa.RecordBatch, logs: bool) -> None:
-    beam.metrics.Metrics.counter("motherlode", "late_records").inc(len(late))
+    runner.count("late_records", len(late))
     if logs:
         LOG.warning("%d records too late or without a time: %r", len(late), late.to_pylist())
 

@@ -19,6 +19,8 @@ from motherlode.transforms.beam.coder import Element
 
 ROWS_PER_BATCH = 1 << 15
 
+Row = dict[str, Any]  # of a result
+
 
 def is_batch(element: Any) -> bool:
     return _is_batch_type(element.__class__)

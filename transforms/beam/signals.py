@@ -1,13 +1,10 @@
 """Bursts and correlations as Beam transforms."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from motherlode import sketches
 from motherlode.transforms.beam.ordered import Scan
-from motherlode.transforms.sequencer import Lateness
-
-Names = str | Sequence[str] | None
+from motherlode.transforms.sequencer import Lateness, Names
 
 
 class Bursts(Scan):

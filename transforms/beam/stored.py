@@ -11,14 +11,13 @@ from motherlode.sketches.errors import InputError
 from motherlode.sketches.summary import Summary
 from motherlode.transforms.beam.combine import display_data
 from motherlode.transforms.beam.engine import BeamEngine
+from motherlode.transforms.beam.rows import Row
 from motherlode.transforms.plans.stored import (
     SUMMARY_COLUMN,
     merge_stored,
     read_stored,
     stored_rows,
 )
-
-Row = dict[str, Any]
 
 
 @beam.typehints.with_input_types(Any)

@@ -101,20 +101,8 @@ class Keeper:
                 expired = answer.take_summary(parcel.partial, parcel.newest, _SOURCE, [_UNREAD])
                 records += getattr(parcel.partial, "records", 0)
                 if expired:
-                    stored, count = (
-                        base64.b64encode(expired.to_bytes()).decode(),
-                        expired.whole().records,
-                    )
-                    aside.append(
-                        json.dumps(
-                            {
-                                "reason": "their windows had expired",
-                                "records": count,
-                                "summary": stored,
-                            }
-                        )
-                    )
-                    late += count
+                    aside.append(_as_expired(expired))
+                    late += expired.whole().records
         if limit is not None and (watermark := getattr(answer, "watermark", None)):
             watermark.report(_ENGINE, limit)
         rows = answer.due(Moment([_SOURCE, *[_ENGINE] * (limit is not None)], is_last=True))
@@ -125,12 +113,8 @@ class Keeper:
     def _resumed(self, state: bytes | None) -> tuple[LiveAnswer, tuple[int, int]]:
         if not state:
             return self.answer_of(self.start.copy()), (0, 0)
-        summary, kept = Summary.from_bytes(state), encoding.decode(state)
-        try:
-            self.start.check_like(summary)
-        except InputError as error:
-            raise InputError(f"the checkpoint holds another summary: {error}") from None
-        (answer := self.answer_of(summary)).restore(kept["live"])
+        answer, kept = self.answer_of(resumed(self.start, state)), encoding.decode(state)
+        answer.restore(kept["live"])
         return answer, kept["counts"]
 
     def _timed(self, batch: pa.RecordBatch) -> tuple[pa.RecordBatch, list[str]]:
@@ -163,6 +147,16 @@ class LivePlan:
     kafka: Mapping[str, str] = field(default_factory=dict)  # settings
 
 
+def resumed(start: Summary, stored: bytes) -> Any:
+    """The summary in a checkpoint, which must be like the one that the job starts from."""
+    summary = Summary.from_bytes(stored)
+    try:
+        start.check_like(summary)
+    except InputError as error:
+        raise InputError(f"the checkpoint holds another summary: {error}") from None
+    return summary
+
+
 def _stragglers(summary: Windowed, batch: pa.RecordBatch) -> tuple[pa.RecordBatch, pa.RecordBatch]:
     """A batch's records in panes that it has few of, and the others."""
     if len(batch) < _STRAGGLERS:
@@ -184,6 +178,13 @@ def _stragglers(summary: Windowed, batch: pa.RecordBatch) -> tuple[pa.RecordBatc
 def _newest(times: Array) -> Array:
     return np.sort(
         np.partition(times, -WITNESSES)[-WITNESSES:] if len(times) > WITNESSES else times
+    )
+
+
+def _as_expired(summary: Any) -> str:
+    stored, records = base64.b64encode(summary.to_bytes()).decode(), summary.whole().records
+    return json.dumps(
+        {"reason": "their windows had expired", "records": records, "summary": stored}
     )
 
 

@@ -7,12 +7,13 @@ import numpy as np
 import pyarrow as pa
 
 from motherlode.sketches import buffers
-from motherlode.sketches.ordered import RECORD_NUMBER, joined_rows, one_batch, with_numbers
+from motherlode.sketches.ordered import joined_rows, one_batch, with_numbers
 from motherlode.sketches.times import NEVER, RECORD_TIME, SECOND
 from motherlode.sketches.windows.spans import Span
 from motherlode.sketches.windows.watermark import Watermark
 from motherlode.transforms.live.answer import FUTURE, LiveAnswer, Moment, Refused, without
 from motherlode.transforms.scan import for_summary, with_instants
+from motherlode.transforms.sorting import due_and_held
 
 
 class LiveScan(LiveAnswer):
@@ -80,14 +81,10 @@ class LiveScan(LiveAnswer):
         )
 
     def _scan(self, until: int) -> None:
-        records = one_batch(joined_rows(self._held))
-        is_due = buffers.values(records[RECORD_TIME], np.int64) <= until
+        due, held = due_and_held(one_batch(joined_rows(self._held)), RECORD_TIME, until)
         self._held, self._earliest = [], -NEVER
-        if not is_due.all():
-            self._hold(records.filter(~is_due))
-        due = records.filter(is_due).sort_by(
-            [(RECORD_TIME, "ascending"), (RECORD_NUMBER, "ascending")]
-        )
+        if len(held):
+            self._hold(held)
         self._scanned = due[RECORD_TIME][-1].value
         timed = with_instants(due, self._time or "")
         self._made.append(self.summary.advance(for_summary(timed, self.summary, self._time)))

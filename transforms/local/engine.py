@@ -27,9 +27,6 @@ class LocalEngine(Engine):
         self.workers, self.memory = workers or usable_cores(), memory
         self.spills: list[Spill] = []
 
-    def spread(self, elements: Sequence[T]) -> Flow[T]:
-        return Flow(self, elements)
-
     def fold(self, flow: Flow[Any], summary: S) -> Flow[S]:
         partials, spill = [summary.empty() for _ in range(self.workers)], Spill(0)
 
@@ -108,7 +105,7 @@ class LocalEngine(Engine):
 
 
 def _work(flow: Flow[Any]) -> Work:
-    return Work([], []) if flow.is_shut() else Work(flow.origin, flow.bound_steps())
+    return Work([], []) if flow.is_shut() else Work(flow.origin.elements, flow.bound_steps())
 
 
 def _put(spill: Spill, side: int, _worker: int, element: tuple[int, Any]) -> None:

@@ -1,6 +1,6 @@
 """Serial episodes of bounded input of any size, exactly: by stretches of time, in two passes."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple
 
@@ -27,7 +27,7 @@ def serial_episodes(batches: Flow[pa.RecordBatch], summary: SerialEpisodes) -> F
     """One narrowed summary. Its events have a column of times, or of record numbers."""
     step = max(summary.memory // summary.bytes_per_label // 8 // _SAMPLED, 1)
     edges = batches.map(partial(_sampled, summary)).gather(partial(_edges, step))
-    stretches = batches.map(partial(_dealt, summary), edges).regroup(_numbered).map(_stretch, edges)
+    stretches = batches.map(partial(_dealt, summary), edges).grouped().map(_stretch, edges)
     first = stretches.map(lambda each: [summary.empty().add_stretch(*each)]).fold(summary)
     return counted_exactly(
         stretches, summary, first.map(narrowed), lambda found, each: found.recounted_stretch(*each)
@@ -53,12 +53,6 @@ def _dealt(
     firsts, stops = np.searchsorted(times[order], [starts, ends + summary.within])
     for stretch in np.flatnonzero((stops > firsts) | (starts == -_FAR)).tolist():
         yield stretch, batch.take(order[firsts[stretch] : stops[stretch]])
-
-
-def _numbered(
-    number: int, batches: Iterable[pa.RecordBatch]
-) -> Iterator[tuple[int, list[pa.RecordBatch]]]:
-    yield number, list(batches)
 
 
 def _stretch(numbered: tuple[int, list[pa.RecordBatch]], edges: list[Array]) -> Iterator[Stretch]:

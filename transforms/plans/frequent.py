@@ -43,11 +43,13 @@ def _count_exactly(
 ) -> Flow[FrequentItems]:
     """From the first pass's narrowed summaries. Reads the batches again only if they leave a doubt."""
     first = found.gather(merged)
-    unsure = first.map(_if_unsure)
+    unsure = first.filter(
+        lambda each: exact.holds_every_answer(each) and not exact.is_settled(each)
+    )
     recounted = batches.when(unsure).map(_recount, unsure).fold(exact.full_table(summary, True))
     if not summary.top:
         return first.map(_settle, recounted)
-    flat = first.map(_if_flat)
+    flat = first.filter(lambda each: not exact.holds_every_answer(each))
     regrouped = (
         batches.when(flat)
         .map(partial(_deal_counts, batches.engine.memory), flat)
@@ -55,16 +57,6 @@ def _count_exactly(
         .fold(exact.full_table(summary, True))
     )
     return first.map(_settle, recounted, regrouped)
-
-
-def _if_unsure(first: FrequentItems) -> Iterator[FrequentItems]:
-    if exact.holds_every_answer(first) and not exact.is_settled(first):
-        yield first
-
-
-def _if_flat(first: FrequentItems) -> Iterator[FrequentItems]:
-    if not exact.holds_every_answer(first):
-        yield first
 
 
 def _recount(batch: pa.RecordBatch, first: list[FrequentItems]) -> Iterator[pa.RecordBatch]:

@@ -28,8 +28,8 @@ def frequent_itemsets(batches: Flow[pa.RecordBatch], summary: P, is_exact: bool)
     """
     lenient = type(summary)(**summary.parameters | {"gives_up": True})
     first = batches.fold(lenient).map(narrowed).gather(merged)
-    skewed = first.map(_if_incomplete)
-    shuffled = batches.when(skewed).map(_dealt, skewed).regroup(_joined).fold(summary)
+    skewed = first.filter(lambda each: not each.is_complete)
+    shuffled = batches.when(skewed).map(_dealt, skewed).regroup(lambda _, some: some).fold(summary)
     found = first.map(_complete, shuffled.map(narrowed))
     return counted_exactly(batches, summary, found) if is_exact else found
 
@@ -56,7 +56,7 @@ def counted_exactly(
     Whatever is frequent overall is among its candidates, however the input was sharded.
     """
     first = found.gather(merged)
-    unsure = first.map(_if_unsure)
+    unsure = first.filter(lambda each: not each.is_exact)
     counts = pieces.when(unsure).map(partial(_recounted, recount), unsure).fold(summary)
     return first.map(_settled, counts)
 
@@ -68,11 +68,6 @@ def _by_basket(
     return partition_rows(pa.record_batch(plain, batch.schema.names), basket, _ID_PARTITIONS)
 
 
-def _if_incomplete(first: P) -> Iterator[P]:
-    if not first.is_complete:
-        yield first
-
-
 def _dealt(batch: pa.RecordBatch, first: list[P]) -> Iterator[tuple[int, pa.RecordBatch]]:
     partitions = min(first[0].records // _BASKETS_PER_PARTITION + 64, _MOST_PARTITIONS)
     order = np.random.default_rng(len(batch)).permutation(len(batch))
@@ -81,17 +76,8 @@ def _dealt(batch: pa.RecordBatch, first: list[P]) -> Iterator[tuple[int, pa.Reco
             yield (partition + len(batch)) % partitions, batch.take(rows)
 
 
-def _joined(_partition: int, batches: Iterable[pa.RecordBatch]) -> Iterable[pa.RecordBatch]:
-    return batches
-
-
 def _complete(first: P, shuffled: list[P]) -> Iterator[P]:
     yield first if first.is_complete else shuffled[0]
-
-
-def _if_unsure(first: P) -> Iterator[P]:
-    if not first.is_exact:
-        yield first
 
 
 def _recounted(recount: Callable[[P, Any], P], piece: Any, first: list[P]) -> Iterator[P]:

@@ -1,12 +1,16 @@
 """Motherlode for Spark: DataFrame in, DataFrame out."""
 
-from motherlode.transforms.spark.episodes import serial_episodes
 from motherlode.transforms.spark.frequent import frequent_items
-from motherlode.transforms.spark.itemsets import association_rules, frequent_itemsets
 from motherlode.transforms.spark.live import results
 from motherlode.transforms.spark.models import classify, cluster, outliers, predict
 from motherlode.transforms.spark.moments import overlap, profile
 from motherlode.transforms.spark.ordered import scan, scan_summaries
+from motherlode.transforms.spark.patterns import (
+    association_rules,
+    frequent_itemsets,
+    frequent_trees,
+    serial_episodes,
+)
 from motherlode.transforms.spark.signals import bursts, correlations
 from motherlode.transforms.spark.stored import merge_summaries, read_summaries, summarize
 from motherlode.transforms.spark.text import (
@@ -20,7 +24,6 @@ from motherlode.transforms.spark.text import (
     surprise,
     templates,
 )
-from motherlode.transforms.spark.trees import frequent_trees
 
 __all__ = [
     "association_rules",

@@ -11,7 +11,7 @@ from motherlode.sketches import items
 from motherlode.sketches.errors import InputError, suggestion
 from motherlode.sketches.item_summary import ItemSummary
 from motherlode.sketches.summary import Summary
-from motherlode.transforms.spark.engine import arrow_schema
+from motherlode.transforms.spark.batches import arrow_schema
 
 
 def select(frame: DataFrame, names: Sequence[str] | None) -> DataFrame:

@@ -13,7 +13,6 @@ import pyarrow as pa
 from pyspark import TaskContext
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
-from pyspark.sql.pandas.types import to_arrow_schema
 from pyspark.sql.types import StructType
 
 from motherlode.sketches.errors import InputError
@@ -24,6 +23,7 @@ from motherlode.transforms.dataflow import (
     Engine,
     Flow,
     S,
+    Seeds,
     T,
     U,
     run_steps,
@@ -31,6 +31,7 @@ from motherlode.transforms.dataflow import (
 from motherlode.transforms.engines import input_errors_unwrapped
 from motherlode.transforms.local import LocalEngine
 from motherlode.transforms.plans.summaries import merged
+from motherlode.transforms.spark.batches import BATCH_BYTES, Pipe, arrow_schema, map_batches
 from motherlode.transforms.spark.executors import check_executors, on_executors
 from motherlode.transforms.spark.session import job_session
 
@@ -38,7 +39,7 @@ _CARRIER = "part long, side int, element binary"
 _CARRIER_SCHEMA = pa.schema({"part": pa.int64(), "side": pa.int32(), "element": pa.binary()})
 _MERGE_FAN_IN = 64
 
-Pipe = Callable[[Iterator[Any]], Iterable[Any]]
+_Row = tuple[int, int, memoryview]  # of the carrier
 
 
 class _Origin(NamedTuple):
@@ -68,11 +69,7 @@ class SparkEngine(Engine):
             raise InputError(
                 "this function takes a bounded DataFrame; call it in foreachBatch, or see `results`"
             )
-        names = frame.columns  # mapInArrow cannot take a name with a dot in it
-        plain = frame.toDF(*(f"c{position}" for position in range(len(names))))
-        return Flow(
-            self, _Origin(plain, lambda some: (batch.rename_columns(names) for batch in some))
-        )
+        return Flow(self, _Origin(frame, iter))
 
     def frame(self, flow: Flow[pa.RecordBatch], schema: StructType) -> DataFrame:
         """A flow of batches as a DataFrame, which takes their columns by position."""
@@ -85,20 +82,6 @@ class SparkEngine(Engine):
         if flow.engine is self:
             return self._run(flow, iter, schema)
         return self.session.createDataFrame(pa.Table.from_batches(flow.collect(), arrow), schema)
-
-    def spread(self, elements: Sequence[T]) -> Flow[T]:
-        encoded = wire.packets(elements, self.workers)
-        tasks = max(1, min(len(encoded), max(self.workers, len(encoded) // 8)))
-
-        def unpack(batches: Iterator[pa.RecordBatch]) -> Iterator[T]:
-            return (
-                each
-                for batch in batches
-                for n in batch[0].to_pylist()
-                for each in wire.unpacked(encoded[n])
-            )
-
-        return Flow(self, _Origin(self.session.range(len(encoded), numPartitions=tasks), unpack))
 
     def fold(self, flow: Flow[Any], summary: S) -> Flow[S]:
         if flow.is_shut():
@@ -114,24 +97,14 @@ class SparkEngine(Engine):
         # They merge in the order of their tasks, so a task that is run again changes no estimate.
         partials = self._run(flow, summarize, _CARRIER)
         if summary.is_divisible:
-            shuffled = partials.repartition(min(self.workers, parts), "part").sortWithinPartitions(
-                "side"
-            )
+            shuffled = _shuffled(partials, min(self.workers, parts), "part", "side")
             return Flow(self, _Origin(shuffled, lambda some: merged(_unpack(some))))
         if self.workers > _MERGE_FAN_IN:
-            level = partials.repartition(
-                _MERGE_FAN_IN, F.spark_partition_id()
-            ).sortWithinPartitions("side")
-            partials = level.mapInArrow(
+            partials = _shuffled(partials, _MERGE_FAN_IN, "side", "side").mapInArrow(
                 lambda some: _pack((0, _task(), s) for s in merged(_unpack(some))), _CARRIER
             )
-        return Flow(
-            self,
-            _Origin(
-                partials.repartition(1).sortWithinPartitions("side"),
-                lambda some: merged(_unpack(some), summary),
-            ),
-        )
+        together = _shuffled(partials, 1, "part", "side")
+        return Flow(self, _Origin(together, lambda some: merged(_unpack(some), summary)))
 
     def regroup(self, flows: Sequence[Flow[Any]], function: Callable[..., Iterable[U]]) -> Flow[U]:
         sides = range(len(flows))
@@ -142,12 +115,14 @@ class SparkEngine(Engine):
             self._run(self._here(flow), functools.partial(_pack_side, side), _CARRIER)
             for side, flow in opened
         ]
-        shuffled = functools.reduce(DataFrame.union, carriers).repartition(4 * self.workers, "part")
+        together = functools.reduce(DataFrame.union, carriers)
 
-        def apply(group: tuple[int, list[tuple[int, Any]]]) -> Iterable[U]:
-            return function(group[0], *(_of_side(side, group[1]) for side in sides))
+        def apply(group: tuple[int, Iterable[_Row]]) -> Iterable[U]:
+            rows = list(group[1]) if len(sides) > 1 else group[1]  # one side need not fit in memory
+            return function(group[0], *(_of_side(side, rows) for side in sides))
 
-        return Flow(self, _Origin(shuffled.sortWithinPartitions("part"), _groups)).map(apply)
+        shuffled = _shuffled(together, 4 * self.workers, "part", "part")
+        return Flow(self, _Origin(shuffled, _groups)).map(apply)
 
     def gather(self, flow: Flow[T], function: Callable[[list[T]], Iterable[U]]) -> Flow[U]:
         return self._driver.gather(flow, function)
@@ -155,10 +130,9 @@ class SparkEngine(Engine):
     def collect(self, flow: Flow[T]) -> Iterator[T]:
         if not flow.is_shut():
             with input_errors_unwrapped():
-                rows = self._run(
-                    flow, lambda some: _pack((0, 0, e) for e in some), _CARRIER
-                ).collect()
-            yield from (wire.loads(row.element) for row in rows)
+                packed = self._run(flow, lambda some: _pack((0, 0, e) for e in some), _CARRIER)
+                rows = packed.toArrow()
+            yield from _unpack(rows.to_batches())
 
     def follow(self, plan: Any) -> str:
         from motherlode.transforms.spark.live import follow
@@ -170,27 +144,30 @@ class SparkEngine(Engine):
         return flow if flow.engine is self else self.spread(list(flow.collect()))
 
     def _run(self, flow: Flow[Any], finish: Pipe, schema: Any) -> DataFrame:
-        (frame, unpack), steps = flow.origin, flow.bound_steps()
+        is_spread, steps = isinstance(flow.origin, Seeds), flow.bound_steps()
+        frame, unpack = self._dealt(flow.origin) if is_spread else flow.origin
 
-        def task(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-            yield from finish(
-                made for element in unpack(batches) for made in run_steps(steps, element)
-            )
+        def task(batches: Iterator[pa.RecordBatch]) -> Iterable[pa.RecordBatch]:
+            return finish(made for element in unpack(batches) for made in run_steps(steps, element))
 
-        return (frame.limit(0) if flow.is_shut() else frame).mapInArrow(task, schema)
+        return map_batches(frame.limit(0) if flow.is_shut() else frame, task, schema)
+
+    def _dealt(self, seeds: Seeds) -> _Origin:
+        packets = seeds.packets
+        tasks = max(1, min(len(packets), max(self.workers, len(packets) // 8)))
+
+        def unpack(batches: Iterator[pa.RecordBatch]) -> Iterator[Any]:
+            for number in (n for batch in batches for n in batch[0].to_pylist()):
+                yield from wire.unpacked(packets[number])
+
+        return _Origin(self.session.range(len(packets), numPartitions=tasks), unpack)
 
 
-def arrow_schema(schema: StructType) -> pa.Schema:
-    return to_arrow_schema(schema, timezone="UTC")
-
-
-def conformed(rows: pa.Table, schema: pa.Schema) -> list[pa.RecordBatch]:
-    """The rows in the result's columns, with nulls in those that they lack."""
-    filled = [
-        rows[f.name].cast(f.type) if f.name in rows.column_names else pa.nulls(len(rows), f.type)
-        for f in schema
-    ]
-    return pa.table(filled, schema=schema).to_batches(1 << 16)
+def _shuffled(carrier: DataFrame, tasks: int, by: str, order: str) -> DataFrame:
+    """In turns by a column's number. A hash of so few numbers would leave some tasks idle."""
+    return carrier.repartitionById(tasks, (F.col(by) % tasks).cast("int")).sortWithinPartitions(
+        order
+    )
 
 
 def _task() -> int:
@@ -204,7 +181,7 @@ def _pack(elements: Iterable[tuple[int, int, Any]]) -> Iterator[pa.RecordBatch]:
     for part, side, element in elements:
         rows.append((int(part), side, wire.dumps(element)))
         size += len(rows[-1][2])
-        if size > 1 << 22:
+        if size > BATCH_BYTES:
             yield pa.record_batch(list(zip(*rows, strict=True)), schema=_CARRIER_SCHEMA)
             rows, size = [], 0
     if rows:
@@ -215,19 +192,19 @@ def _pack_side(side: int, pairs: Iterator[tuple[int, Any]]) -> Iterator[pa.Recor
     return _pack((part, side, batch) for part, batch in pairs)
 
 
-def _rows(batches: Iterator[pa.RecordBatch]) -> Iterator[tuple[int, int, bytes]]:
-    for batch in batches:
-        yield from zip(*(column.to_pylist() for column in batch.columns), strict=True)
+def _rows(batches: Iterable[pa.RecordBatch]) -> Iterator[_Row]:
+    for parts, sides, elements in (batch.columns for batch in batches):
+        views = (memoryview(element.as_buffer()) for element in elements)
+        yield from zip(parts.to_pylist(), sides.to_pylist(), views, strict=True)
 
 
-def _unpack(batches: Iterator[pa.RecordBatch]) -> Iterator[Any]:
+def _unpack(batches: Iterable[pa.RecordBatch]) -> Iterator[Any]:
     return (wire.loads(data) for _, _, data in _rows(batches))
 
 
-def _groups(batches: Iterator[pa.RecordBatch]) -> Iterator[tuple[int, list[tuple[int, bytes]]]]:
-    for part, rows in itertools.groupby(_rows(batches), key=lambda row: row[0]):
-        yield part, [(side, data) for _, side, data in rows]
+def _groups(batches: Iterator[pa.RecordBatch]) -> Iterator[tuple[int, Iterator[_Row]]]:
+    return itertools.groupby(_rows(batches), key=lambda row: row[0])
 
 
-def _of_side(side: int, tagged: list[tuple[int, bytes]]) -> Iterator[Any]:
-    return (wire.loads(data) for tag, data in tagged if tag == side)
+def _of_side(side: int, rows: Iterable[_Row]) -> Iterator[Any]:
+    return (wire.loads(data) for _, tag, data in rows if tag == side)

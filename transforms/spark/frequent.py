@@ -10,7 +10,8 @@ from motherlode.sketches.windows.models import in_time, split_time_arguments
 from motherlode.transforms.plans import frequent
 from motherlode.transforms.plans.summaries import results
 from motherlode.transforms.spark import columns, live
-from motherlode.transforms.spark.engine import SparkEngine, arrow_schema
+from motherlode.transforms.spark.batches import arrow_schema
+from motherlode.transforms.spark.engine import SparkEngine
 
 
 def frequent_items(

@@ -1,18 +1,16 @@
 """Live answers on Structured Streaming. The keeper's summary is in Spark's state store."""
 
 import datetime
-import itertools
 import logging
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import partial, reduce
+from functools import reduce
 from typing import Any
 
 import pyarrow as pa
 from pyspark.errors import AnalysisException
 from pyspark.sql import DataFrame, SparkSession
-from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema
 from pyspark.sql.types import StringType
 
@@ -26,10 +24,10 @@ from motherlode.transforms.live.answer import REVISION, with_revision
 from motherlode.transforms.live.keeper import Keeper, LivePlan, Outcome, Parcel
 from motherlode.transforms.plans import summaries
 from motherlode.transforms.spark import columns
-from motherlode.transforms.spark.engine import SparkEngine, arrow_schema, conformed
+from motherlode.transforms.spark.batches import arrow_schema
+from motherlode.transforms.spark.engine import SparkEngine
+from motherlode.transforms.spark.state import LATE, as_rows, stepped
 
-LATE = "late"
-_ELEMENTS = "element binary"
 _FOR_EVER = "36500d"  # by default Spark passes over a file that is a week older than another
 
 
@@ -65,18 +63,13 @@ def results(
     keeper = Keeper.of(
         blank, lateness_of(next(iter(delays), "2h") if lateness is None else lateness)
     )
-    names, arrow = frame.columns, arrow_schema(schema)
 
-    def rows_of(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        for outcome in _unpacked(batches):
-            if rows := outcome.rows:
-                yield from conformed(rows if place else with_revision(rows, outcome.number), arrow)
-            yield from conformed(pa.table({LATE: pa.array(outcome.aside, pa.string())}), arrow)
+    def tables_of(outcome: Outcome) -> Iterator[pa.Table]:
+        if rows := outcome.rows:
+            yield rows if place else with_revision(rows, outcome.number)
+        yield pa.table({LATE: pa.array(outcome.aside, pa.string())})
 
-    plain = frame.toDF(*(f"c{position}" for position in range(len(names))))
-    return _kept(plain, lambda some: keeper.pack(_large(some, names)), keeper).mapInArrow(
-        rows_of, schema
-    )
+    return as_rows(_kept(frame, keeper.pack, keeper), schema, tables_of)
 
 
 def follow(session: SparkSession, plan: LivePlan) -> str:
@@ -92,7 +85,7 @@ def follow(session: SparkSession, plan: LivePlan) -> str:
         )
 
     def from_topic(batches: Iterator[pa.RecordBatch]) -> Iterator[Parcel]:
-        for batch in _large(batches, ["partition", "offset", "value"]):
+        for batch in batches:
             for part in batch[0].unique().to_pylist():
                 _, offsets, values = batch.filter(pa.compute.equal(batch[0], part)).columns
                 yield from read_messages(
@@ -173,33 +166,8 @@ def _finish_batch(query: Any) -> None:
 def _kept(
     frame: DataFrame, pack: Callable[[Iterator[pa.RecordBatch]], Iterable[Parcel]], keeper: Keeper
 ) -> DataFrame:
-    def packed(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        return (pa.record_batch({"element": [wire.dumps(parcel)]}) for parcel in pack(batches))
+    def step(_: int, state: bytes | None, parcels: Iterable[Parcel]) -> tuple[bytes, list[Outcome]]:
+        state, outcome = keeper.step(state, parcels)
+        return state, [outcome]
 
-    return (
-        frame.mapInArrow(packed, _ELEMENTS)
-        .withColumn("keeper", F.lit(0))
-        .groupBy("keeper")
-        .applyInPandasWithState(
-            partial(_step, keeper), _ELEMENTS, "state binary", "append", "NoTimeout"
-        )
-    )
-
-
-def _step(keeper: Keeper, _: Any, frames: Iterable[Any], state: Any) -> Iterator[Any]:
-    import pandas as pd
-
-    parcels = (wire.loads(packed) for frame in frames for packed in frame["element"])
-    stored, outcome = keeper.step(state.get[0] if state.exists else None, parcels)
-    state.update((stored,))
-    yield pd.DataFrame({"element": pd.Series([wire.dumps(outcome)], dtype=object)})
-
-
-def _unpacked(batches: Iterator[pa.RecordBatch]) -> Iterator[Outcome]:
-    return (wire.loads(packed) for batch in batches for packed in batch[0].to_pylist())
-
-
-def _large(batches: Iterator[pa.RecordBatch], names: list[str]) -> Iterator[pa.RecordBatch]:
-    """Spark's batches of 10,000 rows, joined."""
-    while some := list(itertools.islice(batches, 16)):
-        yield pa.concat_batches(some).rename_columns(names)
+    return stepped(frame, lambda some: ((0, each) for each in pack(some)), step, "keeper", "int")

@@ -1,10 +1,7 @@
 """Classifiers, clusters and outliers as Spark functions."""
 
-import datetime
-from collections.abc import Iterator
 from typing import Any
 
-import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import types as T
 from pyspark.sql.pandas.types import from_arrow_schema
@@ -16,10 +13,12 @@ from motherlode.sketches.ordered import ROW
 from motherlode.sketches.per_key import per_key
 from motherlode.sketches.windows.models import in_time, split_time_arguments
 from motherlode.transforms.plans import models
+from motherlode.transforms.sequencer import Lateness, Names
 from motherlode.transforms.spark import columns as named
 from motherlode.transforms.spark import live
-from motherlode.transforms.spark.engine import SparkEngine, arrow_schema
-from motherlode.transforms.spark.ordered import Names, scan
+from motherlode.transforms.spark.batches import arrow_schema, map_batches
+from motherlode.transforms.spark.engine import SparkEngine
+from motherlode.transforms.spark.ordered import scan
 
 _TYPES = [T.LongType(), T.LongType(), T.DoubleType(), T.ArrayType(T.DoubleType())]
 
@@ -32,7 +31,7 @@ def classify(
     by: Names = None,
     time: str | None = None,
     keep: Names = None,
-    lateness: float | datetime.timedelta = 7200,
+    lateness: Lateness = "2h",
     **parameters: Any,
 ) -> DataFrame:
     """A row for each record, predicted before it is learnt: `row`, `prediction`, `probability`, `label`.
@@ -51,7 +50,7 @@ def outliers(
     by: Names = None,
     time: str | None = None,
     keep: Names = None,
-    lateness: float | datetime.timedelta = 7200,
+    lateness: Lateness = "2h",
     **parameters: Any,
 ) -> DataFrame:
     """A row for each record: `row`, `score` and `reason`.
@@ -112,9 +111,4 @@ def predict(frame: DataFrame, model: Summary | bytes) -> DataFrame:
     answers = from_arrow_schema(predictor.answers(nothing).drop_columns(ROW).schema)
     schema = named.result_schema(frame, names, {f.name: f.dataType for f in answers}, answers.names)
     arrow = arrow_schema(schema)
-
-    def task(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        for batch in batches:
-            yield predictor.beside(batch.rename_columns(names)).cast(arrow)
-
-    return frame.toDF(*(f"c{place}" for place in range(len(names)))).mapInArrow(task, schema)
+    return map_batches(frame, lambda some: (predictor.beside(b).cast(arrow) for b in some), schema)

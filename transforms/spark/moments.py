@@ -13,7 +13,8 @@ from motherlode.transforms.plans import overlap as overlap_plan
 from motherlode.transforms.plans import profile as profile_plan
 from motherlode.transforms.plans.summaries import results
 from motherlode.transforms.spark import columns, live
-from motherlode.transforms.spark.engine import SparkEngine, arrow_schema
+from motherlode.transforms.spark.batches import arrow_schema
+from motherlode.transforms.spark.engine import SparkEngine
 
 _TYPES = [StringType(), StringType(), DoubleType(), DoubleType(), DoubleType()]
 _STATISTICS = dict(zip(RESULT_COLUMNS, _TYPES, strict=True))

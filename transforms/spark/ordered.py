@@ -1,7 +1,7 @@
 """Any ordered summary on a DataFrame, bounded or streaming."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Any
 
@@ -13,22 +13,19 @@ from pyspark.sql.pandas.types import from_arrow_schema
 from pyspark.sql.types import BinaryType, StringType, StructType
 
 from motherlode.sketches import encoding, items
-from motherlode.sketches.errors import InputError
 from motherlode.sketches.per_key import per_key
-from motherlode.sketches.summary import Summary
 from motherlode.sketches.times import NEVER
 from motherlode.sketches.windows.watermark import WITNESSES, Watermark
-from motherlode.transforms import wire
 from motherlode.transforms.dataflow import Flow
+from motherlode.transforms.live.keeper import resumed
 from motherlode.transforms.plans.stored import SUMMARY_COLUMN, stored_rows
-from motherlode.transforms.sequencer import AT, Lateness, Sequencer, microseconds
+from motherlode.transforms.sequencer import AT, FOR_EVER, Lateness, Names, Sequencer, microseconds
 from motherlode.transforms.spark import columns
-from motherlode.transforms.spark.engine import SparkEngine, arrow_schema, conformed
+from motherlode.transforms.spark.batches import arrow_schema, conformed
+from motherlode.transforms.spark.engine import SparkEngine
+from motherlode.transforms.spark.state import LATE, as_rows, stepped
 
-LATE = "late"
 _NEWEST = 4 * WITNESSES  # times of each batch that all parts hear of
-
-Names = str | Sequence[str] | None
 
 
 def scan(
@@ -102,67 +99,37 @@ def _scan_live(
 ) -> DataFrame:
     """Spark's own watermark drops late rows unseen, and would follow one that is dated years ahead.
     So every part hears the newest times of every batch, and keeps the watermark in its state."""
-    names, place, arrow = frame.columns, _Placer(sequencer), arrow_schema(schema)
+    place = _Placer(sequencer)
 
-    def deal(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        for batch in batches:
-            placed, parts = place(batch.rename_columns(names)), range(sequencer.parts)
+    def deal(batches: Iterator[pa.RecordBatch]) -> Iterator[tuple[int, Any]]:
+        for placed in map(place, batches):
             newest = np.sort(placed[AT].drop_null())[-_NEWEST:]
             shares = dict(sequencer.deal(placed))
-            packed = [wire.dumps((newest, shares.get(part))) for part in parts]
-            yield pa.record_batch([pa.array(parts, pa.int64()), packed], ["part", "element"])
+            yield from ((part, (newest, shares.get(part))) for part in range(sequencer.parts))
 
-    def unpack(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        for packed in (each for batch in batches for each in batch[0].to_pylist()):
-            yield from conformed(wire.loads(packed), arrow)
-
-    return (
-        frame.toDF(*(f"c{position}" for position in range(len(names))))
-        .mapInArrow(deal, "part long, element binary")
-        .groupBy("part")
-        .applyInPandasWithState(
-            partial(_scan_part, sequencer, lateness),
-            "element binary",
-            "state binary",
-            "append",
-            "NoTimeout",
-        )
-        .mapInArrow(unpack, schema)
-    )
+    made = stepped(frame, deal, partial(_scan_part, sequencer, lateness), "part", "long")
+    return as_rows(made, schema, lambda table: [table])
 
 
 def _scan_part(
-    sequencer: Sequencer, lateness: int, key: Any, frames: Iterable[Any], state: Any
-) -> Iterator[Any]:
-    import pandas as pd
-
-    arrived = [wire.loads(packed) for frame in frames for packed in frame["element"]]
+    sequencer: Sequencer, lateness: int, part: int, state: bytes | None, arrived: Iterable[Any]
+) -> tuple[bytes, list[pa.Table]]:
     kept: dict[str, Any] = {"latest": NEVER, "held": []}
-    watermark = Watermark(lateness)
-    if state.exists:
-        kept = encoding.decode(state.get[0])
+    (newest, shares), watermark, made = zip(*arrived, strict=True), Watermark(lateness), []
+    if state:
+        kept = encoding.decode(state)
         watermark.restore(kept["watermark"])
-    watermark.judge(np.sort(np.concatenate([times for times, _ in arrived])), "", ())
-    if batches := [*kept["held"], *(share for _, share in arrived if share is not None)]:
-        summary = _resumed(sequencer, int(key[0]), kept)
-        until = watermark.now - lateness if sequencer.time else 2**63 - 1
-        rows, late, held, latest = sequencer.release(
-            summary, batches, kept["latest"], max(until, NEVER)
+    watermark.judge(np.sort(np.concatenate(newest)), "", ())
+    if batches := [*kept["held"], *(share for share in shares if share is not None)]:
+        summary = (
+            resumed(sequencer.start, kept["summary"].tobytes())
+            if "summary" in kept
+            else sequencer.begin(part)
         )
+        until = max(watermark.now - lateness, NEVER) if sequencer.time else FOR_EVER
+        rows, late, held, latest = sequencer.release(summary, batches, kept["latest"], until)
         kept["summary"] = np.frombuffer(summary.to_bytes(), np.uint8)
         kept["held"], kept["latest"] = [held] * bool(held), latest if sequencer.time else NEVER
         texts = [json.dumps(record, default=str) for record in late.to_pylist()]
         made = [some for some in (rows, pa.table({LATE: texts})) if len(some)]
-        yield pd.DataFrame({"element": pd.Series(list(map(wire.dumps, made)), dtype=object)})
-    state.update((encoding.encode(kept | {"watermark": watermark.to_state()}),))
-
-
-def _resumed(sequencer: Sequencer, part: int, kept: dict[str, Any]) -> Any:
-    if "summary" not in kept:
-        return sequencer.begin(part)
-    summary = Summary.from_bytes(kept["summary"].tobytes())
-    try:
-        sequencer.start.check_like(summary)
-    except InputError as error:
-        raise InputError(f"the checkpoint holds another summary: {error}") from None
-    return summary
+    return encoding.encode(kept | {"watermark": watermark.to_state()}), made

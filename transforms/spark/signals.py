@@ -5,8 +5,8 @@ from typing import Any
 from pyspark.sql import DataFrame
 
 from motherlode.sketches import Bursts, Correlations, InputError
-from motherlode.transforms.sequencer import Lateness
-from motherlode.transforms.spark.ordered import Names, scan
+from motherlode.transforms.sequencer import Lateness, Names
+from motherlode.transforms.spark.ordered import scan
 
 
 def bursts(

@@ -17,6 +17,7 @@ from motherlode.transforms.plans.stored import (
     stored_rows,
 )
 from motherlode.transforms.spark import columns
+from motherlode.transforms.spark.batches import plainly_named
 from motherlode.transforms.spark.engine import SparkEngine
 
 
@@ -34,7 +35,7 @@ def merge_summaries(
 ) -> DataFrame:
     """A row for each value of the `by` columns, with the merge of its rows' stored summaries."""
     names = [*items.names(by), column]
-    plain = columns.select(frame, names).toDF(*(f"c{position}" for position in range(len(names))))
+    plain = plainly_named(columns.select(frame, names))
     *keys, stored = plain.columns
 
     def merge_groups(table: pa.Table) -> pa.Table:

@@ -29,7 +29,8 @@ from motherlode.transforms.plans.text.strip import REMOVED, Strip
 from motherlode.transforms.plans.text.templates import Templates
 from motherlode.transforms.plans.text.unusual import Peculiar, Surprise
 from motherlode.transforms.spark import columns
-from motherlode.transforms.spark.engine import SparkEngine, arrow_schema
+from motherlode.transforms.spark.batches import arrow_schema
+from motherlode.transforms.spark.engine import SparkEngine
 
 _POSITION = "_motherlode_position"
 

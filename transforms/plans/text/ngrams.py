@@ -1,9 +1,9 @@
 """Exact counts of the substrings of a few lengths: a suffix array for each shard, one regroup."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import pyarrow as pa
 
@@ -53,7 +53,7 @@ class Ngrams(Ranking):
         sent = shards.map(
             partial(send_substrings, texts, branches.bands(*self.lengths()), True), layout
         )
-        found = sent.regroup(_receive).map(partial(self._count, texts, engine.memory), layout)
+        found = sent.grouped().map(partial(self._count, texts, engine.memory), layout)
         return best(found, self.sort_keys(), self.top)
 
     def _count(
@@ -66,10 +66,6 @@ class Ngrams(Ranking):
         found = ngrams.ngrams(trie, shortest, self.min_count, self.top, budget)
         if len(found):
             yield found
-
-
-def _receive(partition: int, parcels: Iterable[Any]) -> Iterator[tuple[int, list[Branches]]]:
-    yield partition, list(parcels)
 
 
 def send_substrings(

@@ -13,11 +13,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from motherlode.sketches import buffers, hashing, items
+from motherlode.sketches.ordered import joined_rows, one_batch
 from motherlode.sketches.text import arrays, units
 from motherlode.sketches.text.corpus import as_documents
 from motherlode.transforms.dataflow import Flow
 from motherlode.transforms.plans.text.parcels import Parcel, opened, packed
-from motherlode.transforms.plans.text.shards import Documents, one_batch, shard_bytes
+from motherlode.transforms.plans.text.shards import Documents, shard_bytes
 
 _SAMPLED_EVERY = 1 << 18  # bytes
 
@@ -50,7 +51,7 @@ def _keys(text: str, key: str | None, rows: pa.RecordBatch) -> pa.Array:
 
 
 def _joined(keys: list[pa.Array]) -> pa.Array:
-    return one_batch([pa.record_batch([some], ["key"]) for some in keys])[0]
+    return one_batch(joined_rows(pa.record_batch({"key": some}) for some in keys))[0]
 
 
 def _sample(text: str, key: str | None, rows: pa.RecordBatch) -> Iterator[Sample]:
@@ -86,7 +87,7 @@ def _deal(
 def _sort(text: str, key: str | None, number: int, *sides: Iterable[Any]) -> Iterator[Documents]:
     for side, parcels in enumerate(sides):
         if parts := list(opened(parcels)):
-            rows = one_batch(parts)
+            rows = one_batch(joined_rows(parts))
             keys = pa.table({"key": _keys(text, key, rows), "text": as_documents(rows[text])})
             order = pc.sort_indices(keys, [("key", "ascending"), ("text", "ascending")])
             yield Documents((number,), rows.take(order), side == 1)

@@ -7,7 +7,7 @@ from functools import partial
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from motherlode.sketches.text.trie import check_budget
+from motherlode.sketches.text.answers import check_budget
 from motherlode.transforms.dataflow import Flow
 from motherlode.transforms.plans.text.shards import (
     Analysis,
@@ -44,7 +44,9 @@ def best(found: Flow[pa.RecordBatch], order: Order, top: int) -> Flow[pa.RecordB
     """The first `top` rows in order; or, if `top` is 0, all rows, left where they are."""
     if not top:
         return found
-    return found.map(partial(_leading_of_one, order, top)).gather(partial(leading, order, top))
+    return found.map(lambda batch: leading(order, top, [batch])).gather(
+        partial(leading, order, top)
+    )
 
 
 def partition_budget(texts: Texts, memory: int, top: int, layout: Layout) -> int:
@@ -64,7 +66,3 @@ def leading(order: Order, top: int, batches: list[pa.RecordBatch]) -> Iterator[p
     if batches:
         rows = pa.concat_batches(batches)
         yield rows.take(pc.sort_indices(rows, order)[:top])
-
-
-def _leading_of_one(order: Order, top: int, batch: pa.RecordBatch) -> Iterator[pa.RecordBatch]:
-    return leading(order, top, [batch])

@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 from motherlode.sketches import buffers, items
 from motherlode.sketches.errors import InputError
 from motherlode.sketches.kernel import Array
+from motherlode.sketches.ordered import joined_rows, one_batch
 from motherlode.sketches.text import arrays, minimizers, units
 from motherlode.sketches.text.corpus import MOST_BYTES, Corpus, Reading, as_documents
 from motherlode.transforms.dataflow import Engine, Flow
@@ -164,7 +165,9 @@ def shard(documents: Flow[Documents], texts: Texts, analysis: Analysis) -> Shard
 def join(number: int, parts: Iterable[Any]) -> Iterator[Shard]:
     """Consecutive shards as one."""
     shards = sorted(opened(parts), key=lambda shard: shard.first_row)
-    yield shards[0]._replace(number=number, rows=one_batch([part.rows for part in shards]))
+    yield shards[0]._replace(
+        number=number, rows=one_batch(joined_rows(part.rows for part in shards))
+    )
 
 
 def kept(documents: Flow[Documents]) -> Flow[Documents]:
@@ -172,12 +175,6 @@ def kept(documents: Flow[Documents]) -> Flow[Documents]:
     return documents.map(lambda piece: [(piece.order[0], packed(piece))]).regroup(
         lambda _, pieces: opened(pieces)
     )
-
-
-def one_batch(batches: Sequence[pa.RecordBatch]) -> pa.RecordBatch:
-    """Their types may differ as far as inferred ones do: null in one and text in another, say."""
-    tables = [pa.Table.from_batches([batch]) for batch in batches]
-    return pa.concat_batches(pa.concat_tables(tables, promote_options="permissive").to_batches())
 
 
 def _sizes(documents: Documents, texts: Texts) -> Array:

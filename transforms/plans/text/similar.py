@@ -19,10 +19,10 @@ from motherlode.sketches.errors import InputError
 from motherlode.sketches.kernel import Array
 from motherlode.sketches.text import alignment, arrays, units
 from motherlode.sketches.text.alignment import LONGEST, WORTH
+from motherlode.sketches.text.answers import BYTES_PER_ROW
 from motherlode.sketches.text.closest import closest
 from motherlode.sketches.text.corpus import as_documents
 from motherlode.sketches.text.phrases import Phrases
-from motherlode.sketches.text.trie import BYTES_PER_ROW
 from motherlode.transforms.dataflow import Flow
 from motherlode.transforms.plans.text.parcels import Parcel, opened, packed
 from motherlode.transforms.plans.text.ranking import Order, Ranking, best, leading

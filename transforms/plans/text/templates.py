@@ -1,6 +1,6 @@
 """Templates: the spectrum's spikes, then the maximal repeats that have those frequencies."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import ClassVar
@@ -48,9 +48,7 @@ class Templates(Ranking):
         length, spikes = self.gram_lengths(texts)[0], Spectrum().plan(corpus).gather(self._spikes)
         partitions = trie_partitions(corpus.when(spikes), length, 2, is_signed=True)
         parts = partitions.map(partial(_deal_parts, texts, engine.memory, length), spikes, layout)
-        return (
-            parts.regroup(_join_parts).map(partial(self._assemble, texts), spikes).gather(_number)
-        )
+        return parts.grouped().map(partial(self._assemble, texts), spikes).gather(_number)
 
     def _spikes(self, spectra: list[pa.RecordBatch]) -> Iterator[Spikes]:
         for spectrum in spectra:
@@ -58,9 +56,11 @@ class Templates(Ranking):
                 yield found
 
     def _assemble(
-        self, texts: Texts, parts: pa.RecordBatch, spikes: list[Spikes]
+        self, texts: Texts, group: tuple[int, list[pa.RecordBatch]], spikes: list[Spikes]
     ) -> Iterator[pa.RecordBatch]:
-        yield templates.assemble(parts, spikes[0], self.min_spike, texts.reading.unit)
+        yield templates.assemble(
+            pa.concat_batches(group[1]), spikes[0], self.min_spike, texts.reading.unit
+        )
 
 
 def _deal_parts(
@@ -76,10 +76,6 @@ def _deal_parts(
         replace(texts, is_collected=False), memory, wanted, partition, layout
     ):
         yield from partition_rows(parts, ["signature"], layout[0].partitions)
-
-
-def _join_parts(_partition: int, parts: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    yield pa.concat_batches(list(parts))
 
 
 def _number(found: list[pa.RecordBatch]) -> list[pa.RecordBatch]:

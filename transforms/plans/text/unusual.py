@@ -2,11 +2,11 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import pyarrow as pa
 
@@ -45,7 +45,9 @@ class _Unusual(Ranking):
         wanted = Wanted(self.longest(corpus.texts), self.min_count)
         flows = counting.count(corpus, wanted, self._check)
         find = partial(self._to_parcel, corpus.texts, corpus.engine.memory)
-        found = corpus.engine.regroup([flow.map(find) for flow in flows], _batches)
+        found = corpus.engine.regroup(
+            [flow.map(find) for flow in flows], lambda _, *sides: chain(*sides)
+        )
         return best(found, self.sort_keys(), self.top)
 
     def _check(self, census: Census) -> None:
@@ -132,7 +134,3 @@ class Peculiar(_Unusual):
         contrast = peculiar.Contrast(self.theta_target, self.theta_background or usual)
         room, background = known.census.input.room, known.census.reference.units
         return peculiar.compositions(known.counted, contrast, room, background, self.top, budget)
-
-
-def _batches(_number: int, *sides: Iterable[Any]) -> Iterator[pa.RecordBatch]:
-    return chain(*sides)

@@ -1,0 +1,50 @@
+"""A DataFrame's rows as Arrow batches in Python, and back."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+import pyarrow as pa
+from pyspark.sql import DataFrame
+from pyspark.sql.pandas.types import to_arrow_schema
+from pyspark.sql.types import StructType
+
+BATCH_BYTES = 1 << 22
+
+Pipe = Callable[[Iterator[Any]], Iterable[Any]]
+
+
+def map_batches(frame: DataFrame, function: Pipe, schema: StructType | str) -> DataFrame:
+    """`mapInArrow`, for columns of any name, and in larger batches than its 10,000 rows."""
+    names = frame.columns
+
+    def task(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        yield from function(batch.rename_columns(names) for batch in _joined(batches))
+
+    return plainly_named(frame).mapInArrow(task, schema)
+
+
+def plainly_named(frame: DataFrame) -> DataFrame:
+    """Spark's Arrow functions cannot take a name with a dot in it."""
+    return frame.toDF(*(f"c{position}" for position in range(len(frame.columns))))
+
+
+def arrow_schema(schema: StructType) -> pa.Schema:
+    return to_arrow_schema(schema, timezone="UTC")
+
+
+def conformed(rows: pa.Table, schema: pa.Schema) -> list[pa.RecordBatch]:
+    """The rows in the result's columns, with nulls in those that they lack."""
+    filled = [
+        rows[f.name].cast(f.type) if f.name in rows.column_names else pa.nulls(len(rows), f.type)
+        for f in schema
+    ]
+    return pa.table(filled, schema=schema).to_batches(1 << 16)
+
+
+def _joined(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    for first in batches:
+        some, size = [first], first.nbytes
+        while size < BATCH_BYTES and (batch := next(batches, None)) is not None:
+            some.append(batch)
+            size += batch.nbytes
+        yield pa.concat_batches(some) if some[1:] else first
