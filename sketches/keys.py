@@ -1,16 +1,18 @@
 """The keys of a summary that answers per key. A key's number is its `group`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from motherlode.sketches import hashing
+from motherlode.sketches import hashing, items
 from motherlode.sketches.index import Index
 from motherlode.sketches.kernel import U64, Array, kernel, prefetch
 from motherlode.sketches.store import ValueStore
 
 WINDOW = "__window__"  # a first key of this name is the window, within which keys are ranked
+_WORTH_NUMBERING = 4096  # rows
 
 
 class Keys:
@@ -36,6 +38,16 @@ class Keys:
     def checks(self) -> Array:
         """A well-mixed word for each key, the same in every summary with this seed."""
         return self._index.table.prints[: len(self), 1]
+
+
+def distinct(column: pa.Array) -> tuple[pa.Array, Callable[[Any], Any]]:
+    """For work that is done value by value: a takeable column's values in order of arrival, null
+    among them; and what spreads an array of results over its rows. Few rows stay as they are."""
+    if len(column) < _WORTH_NUMBERING:
+        return items.copies([column], np.arange(len(column)))[0], lambda results: results
+    keys = Keys(0)
+    places = keys.number([column])
+    return keys.values.columns()[0], lambda results: results.take(places)
 
 
 def count_rows(counts: Array, groups: Array | None, rows: int) -> None:

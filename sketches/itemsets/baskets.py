@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from motherlode.sketches import buffers, items
 from motherlode.sketches.errors import InputError
 from motherlode.sketches.kernel import U64, Array, kernel
+from motherlode.sketches.keys import distinct
 from motherlode.sketches.patterns.growth import Buffer
 from motherlode.sketches.patterns.vocabulary import Vocabulary
 
@@ -104,7 +105,9 @@ def named_values(name: str, values: pa.Array) -> pa.Array:
 def _flattened(column: pa.Array) -> tuple[pa.Array, Array]:
     """The values that are not null, and how many each row has."""
     if not is_list(column.type):
-        return column.drop_null(), buffers.flags(column.is_valid()).astype(np.int64)
+        if (present := items.present([column])) is None:
+            return column, np.broadcast_to(1, len(column))
+        return column.filter(present), present.astype(np.int64)
     values = pc.list_flatten(column)
     lengths = buffers.values(pc.list_value_length(column).fill_null(0)).astype(np.int64)
     if (present := items.present([values])) is None:
@@ -116,20 +119,20 @@ def _flattened(column: pa.Array) -> tuple[pa.Array, Array]:
 def _cells(columns: pa.RecordBatch, vocabulary: Vocabulary) -> tuple[Array, Array]:
     parts: list[tuple[Array, Array]] = []
     for name, column in zip(columns.schema.names, columns.columns, strict=True):
-        is_coded = pa.types.is_dictionary(column.type)
-        values, lengths = _flattened(column.dictionary_decode() if is_coded else column)
+        values, lengths = _flattened(column)
         if items.family(name, values.type) != items.UNKNOWN:
-            coded = items.takeable(values).cast(items.kept_type(values.type)).dictionary_encode()
-            named = named_values(name, coded.dictionary)
-            parts.append((vocabulary.number(named)[buffers.values(coded.indices)], lengths))
+            values, spread = distinct(items.takeable(values))
+            parts.append((spread(vocabulary.number(named_values(name, values))), lengths))
     return _interleaved(parts, len(columns))
 
 
 def _interleaved(parts: Sequence[tuple[Array, Array]], rows: int) -> tuple[Array, Array]:
+    if parts and all((own == 1).all() for _, own in parts):
+        return np.column_stack([numbers for numbers, _ in parts]).ravel(), np.full(rows, len(parts))
     lengths = sum((own for _, own in parts), np.zeros(rows, np.int64))
     labels, places = np.empty(lengths.sum(), np.int32), lengths.cumsum() - lengths
     for numbers, own in parts:
-        _place(numbers, own, places, labels)
+        _place(numbers, np.array(own), places, labels)
     return labels, lengths
 
 

@@ -12,7 +12,13 @@ from motherlode.sketches import buffers, items, times
 from motherlode.sketches.encoding import checked, require
 from motherlode.sketches.errors import InputError
 from motherlode.sketches.itemsets.baskets import named_values
-from motherlode.sketches.itemsets.occurrences import EventSweep, gaps, in_order
+from motherlode.sketches.itemsets.occurrences import (
+    EventSweep,
+    count_stretches,
+    gaps,
+    in_order,
+    sample_stretches,
+)
 from motherlode.sketches.itemsets.subsets import spelled
 from motherlode.sketches.kernel import Array
 from motherlode.sketches.patterns.growth import Buffer, Sweep
@@ -170,16 +176,16 @@ class SerialEpisodes(PatternSummary):
         columns, at = self._events(batch), self.times_of(batch)
         self.families = self._agreed(items.families(columns))
         present, is_timely = items.present(columns.columns), at > self._settled
-        kept = np.flatnonzero(is_timely if present is None else is_timely & present)
-        labels = _labels(columns if len(kept) == len(batch) else columns.take(kept))
-        self._hold(Buffer(self._vocabulary.number(labels), at[kept], weights[kept]))
-        self._first, self._last = (
-            int(at[kept].min(initial=self._first)),
-            int(at[kept].max(initial=self._last)),
-        )
-        late = len(batch) - int(is_timely.sum())
+        is_kept = is_timely if present is None else is_timely & present
+        late = len(batch) - int(np.count_nonzero(is_timely))
+        if is_kept.all():
+            at = at.copy()
+        else:
+            columns, at, weights = columns.filter(is_kept), at[is_kept], weights[is_kept]
+        self._hold(Buffer(self._vocabulary.number(_labels(columns)), at, weights))
+        self._first, self._last = int(at.min(initial=self._first)), int(at.max(initial=self._last))
         self.records, self.late = self.records + len(batch), self.late + late
-        self.nulls += len(batch) - len(kept) - late
+        self.nulls += len(batch) - len(at) - late
 
     def _buffer(self) -> Buffer:
         return in_order(super()._buffer())
@@ -218,21 +224,14 @@ class SerialEpisodes(PatternSummary):
 
     def _independent_records(self, buffer: Buffer) -> float:
         """Events that share a window are not."""
-        stretches = np.count_nonzero(np.diff(buffer.marks // (4 * self.within))) + 1
-        return min(super()._independent_records(buffer), float(stretches))
+        stretches = count_stretches(buffer.marks, 4 * self.within)
+        return min(super()._independent_records(buffer), float(max(stretches, 1)))
 
     def _thinned(self, buffer: Buffer, step: int) -> Buffer:
         """Short stretches of time, with their context."""
-        stretches = buffer.marks // (4 * self.within)
-        is_own = stretches % step == 0
-        is_kept = (
-            is_own
-            | np.roll(is_own, -1)
-            | ((buffer.marks - self.within) // (4 * self.within) % step == 0)
-        )
-        return Buffer(
-            buffer.labels[is_kept], buffer.marks[is_kept], (buffer.weights * is_own)[is_kept]
-        )
+        sample = Buffer(*(buffers.scratch(len(column), column.dtype) for column in buffer))
+        count = sample_stretches(buffer, 4 * self.within, step, self.within, sample)
+        return Buffer(*(column[:count] for column in sample))
 
     def _shell(self) -> Self:
         shell = super()._shell()

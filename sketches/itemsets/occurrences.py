@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from motherlode.sketches import buffers
-from motherlode.sketches.kernel import U64, Array, inline, kernel
+from motherlode.sketches.kernel import I64, U64, Array, inline, kernel
 from motherlode.sketches.patterns.growth import (
     HOPELESS,
     OUT_OF_PATTERNS,
@@ -49,15 +49,24 @@ class Events(NamedTuple):
 
 def in_order(buffer: Buffer) -> Buffer:
     """By time. Of simultaneous events the heaviest is first, so that no copy for context is."""
-    steps = np.diff(buffer.marks)
-    if steps.min(initial=0) < 0:
+    goes_back, gets_heavier = _disorder(buffer.marks, buffer.weights)
+    if goes_back:
         order = np.argsort(buffer.marks, kind="stable")
-        buffer = Buffer(*(column[order] for column in buffer))
-        steps = np.diff(buffer.marks)
-    if not (np.diff(buffer.weights)[steps == 0] > 0).any():
+        return in_order(Buffer(*(column[order] for column in buffer)))
+    if not gets_heavier:
         return buffer
     order = np.lexsort((-buffer.weights, buffer.marks))
     return Buffer(*(column[order] for column in buffer))
+
+
+@kernel
+def _disorder(times: Array, weights: Array) -> tuple[bool, bool]:
+    back = heavier = 0
+    for event in range(1, len(times)):
+        at, before = U64(event), U64(event - 1)
+        back += times[at] < times[before]
+        heavier += (times[at] == times[before]) & (weights[at] > weights[before])
+    return back > 0, heavier > 0
 
 
 def gaps(times: Array, within: int) -> Array:
@@ -65,18 +74,43 @@ def gaps(times: Array, within: int) -> Array:
     return np.diff(times, prepend=times[:1] - within)
 
 
+@kernel
+def count_stretches(times: Array, length: int) -> int:
+    """How many stretches of this length hold one of the ascending times."""
+    count = end = 0
+    for time in times:
+        if time >= end or not count:
+            count, end = count + 1, (time // length + 1) * length
+    return count
+
+
+@kernel
+def sample_stretches(buffer: Buffer, length: int, step: int, within: int, sample: Buffer) -> int:
+    """Write the events of every `step`th stretch, and their context with no weight."""
+    times, period, count = buffer.marks, length * step, 0
+    start = times[0] // period * period if len(times) else 0
+    for event in range(len(times)):
+        offset = times[event] - start
+        following = times[min(event + 1, len(times) - 1)]
+        if following - start >= period:
+            start = following // period * period
+        if offset < length + within or following - start < length:
+            sample.labels[count], sample.marks[count] = buffer.labels[event], times[event]
+            sample.weights[count] = buffer.weights[event] if offset < length else 0.0
+            count += 1
+    return count
+
+
 class EventSweep(Sweep):
     """Of events in order. It settles the windows that start up to the time `until`, or all."""
 
     def __init__(self, buffer: Buffer, labels: int, within: int, until: int | None) -> None:
-        self._buffer, (names, times, weights) = buffer, buffer
+        self._buffer, times = buffer, buffer.marks
         self._settled = len(times) if until is None else int(np.searchsorted(times, until, "right"))
-        weights = np.append(weights[: self._settled], np.zeros(len(times) - self._settled))
-        self.weight = (weights * gaps(times, within)).sum().item()
-        self._within, (self._up_to, self._before) = within, np.empty((2, len(times)))
-        self.singles = np.zeros(labels)
-        _measure(
-            names, times, weights, within, self._up_to, self._before, self.singles, np.zeros(labels)
+        self._within, self.singles = within, np.zeros(labels)
+        self._up_to, self._before = (buffers.scratch(len(times), np.float64) for _ in range(2))
+        self.weight = _measure(
+            buffer, self._settled, within, self._up_to, self._before, self.singles, np.zeros(labels)
         )
 
     def guide(self, known: Lattice, bars: Bars) -> Lattice:
@@ -84,12 +118,13 @@ class EventSweep(Sweep):
         self._is_live = known.uppers[: known.singles] + self.singles > bars.stay
         if bars.enter == np.inf:
             self._is_live &= known.are_in_use()
-        kept = np.flatnonzero(self._is_live[self._buffer.labels])
-        later, reach = np.empty((2, len(kept)), np.int32)
-        _find_reach(self._buffer.marks[kept], self._within, later, reach)
-        self._events = Events(
-            self._buffer.labels[kept], self._up_to[kept], self._before[kept], later, reach
-        )
+        room = len(self._up_to) + 1
+        kinds = np.int32, np.float64, np.float64, np.int32, np.int32
+        events = Events(*(buffers.scratch(room, kind) for kind in kinds))
+        times = buffers.scratch(room, np.int64)
+        count = _keep_live(self._buffer, self._up_to, self._before, self._is_live, events, times)
+        self._events = Events(*(column[:count] for column in events))
+        _find_reach(times[:count], self._within, events.later, events.reach)
         return known
 
     def search(self, growth: Growth, room: int) -> int:
@@ -108,27 +143,42 @@ class EventSweep(Sweep):
 
 @kernel
 def _measure(
-    labels: Array,
-    times: Array,
-    weights: Array,
+    buffer: Buffer,
+    settled: int,
     within: int,
     up_to: Array,
     before: Array,
     singles: Array,
     covered: Array,
-) -> None:
-    """Windows that hold no event are left out of the measures, which keeps them small."""
-    total, first = 0.0, 0
-    for event in range(len(times)):
-        total += weights[event] * (
-            min(times[event] - times[event - 1], within) if event else within
-        )
-        up_to[event], start = total, times[event] - within
+) -> float:
+    """Windows that hold no event are left out of the measures, which keeps them small. Returns the
+    measure of all that start by the last settled event."""
+    labels, times, weights = buffer
+    total, whole, first = 0.0, 0.0, U64(0)
+    for event in range(U64(len(times))):
+        weight = weights[event] if event < U64(settled) else 0.0
+        gap = times[event] - times[event - U64(1)] if event else within
+        total, whole = total + weight * min(gap, within), whole + weight * gap
+        up_to[event], start, label = total, times[event] - within, U64(labels[event])
         while times[first] <= start:
-            first += 1
-        before[event] = up_to[first] - weights[first] * (times[first] - start)
-        singles[labels[event]] += total - max(covered[labels[event]], before[event])
-        covered[labels[event]] = total
+            first += U64(1)
+        weight = weights[first] if first < U64(settled) else 0.0
+        before[event] = up_to[first] - weight * (times[first] - start)
+        singles[label] += total - max(covered[label], before[event])
+        covered[label] = total
+    return whole
+
+
+@kernel
+def _keep_live(
+    buffer: Buffer, up_to: Array, before: Array, is_live: Array, kept: Events, times: Array
+) -> int:
+    count = U64(0)
+    for event in range(len(up_to)):
+        kept.labels[count], times[count] = buffer.labels[event], buffer.marks[event]
+        kept.up_to[count], kept.before[count] = up_to[event], before[event]
+        count += U64(is_live[U64(buffer.labels[event])])
+    return I64(count)
 
 
 @kernel

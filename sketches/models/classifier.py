@@ -1,7 +1,7 @@
 """What all classifiers share: labels, their running score, and scikit-learn's methods."""
 
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from motherlode.sketches import buffers, items
 from motherlode.sketches.errors import InputError
 from motherlode.sketches.kernel import Array, kernel
+from motherlode.sketches.keys import distinct
 from motherlode.sketches.models.features import Columns, Features, as_table
 from motherlode.sketches.models.hits import Hits
 from motherlode.sketches.models.labels import respelled
@@ -63,19 +64,24 @@ class Classifier(OrderedSummary):
         batch, rows = without_numbers(batch)
         rows = np.arange(len(batch)) if rows is None else rows
         is_labelled = self.label in dict(items.leaves(batch.schema))
-        labels = self.labels_in(batch) if is_labelled else None
+        labels = None
+        if is_labelled:
+            values, spread = self.labels_in(batch)
+            labels = spread(values)
         return self._rows(rows, *likeliest(self.chances(batch, rows)), labels)
 
-    def labels_in(self, batch: pa.RecordBatch) -> pa.Array:
-        """In the type and spelling of the known classes, so that a model from CSV fits Parquet."""
-        labels = items.select(batch, [self.label])[0]
+    def labels_in(self, batch: pa.RecordBatch) -> tuple[pa.Array, Callable[[Any], Any]]:
+        """As `distinct` gives them, in the type and spelling of the known classes, so that a model
+        from CSV fits Parquet."""
+        labels, spread = distinct(items.select(batch, [self.label])[0])
         family = items.family(self.label, labels.type)
         if family == "float":
             labels = pc.if_else(pc.is_nan(labels), None, labels)
         kind = self.classes.type if len(self.classes) else items.kept_type(labels.type)
         try:
             is_text = kind != pa.binary() and pa.string() in (kind, items.kept_type(labels.type))
-            return respelled(labels.cast(pa.string() if is_text else kind), self.classes).cast(kind)
+            labels = respelled(labels.cast(pa.string() if is_text else kind), self.classes)
+            return labels.cast(kind), spread
         except pa.ArrowException:
             known = items.family(self.label, kind)
             raise InputError(f'the type of "{self.label}" differs: {known} and {family}') from None

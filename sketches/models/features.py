@@ -13,6 +13,7 @@ from motherlode.sketches import buffers, hashing, items, numbers
 from motherlode.sketches.encoding import require
 from motherlode.sketches.errors import InputError
 from motherlode.sketches.kernel import Array, kernel
+from motherlode.sketches.keys import distinct
 from motherlode.sketches.ordered import RECORD_NUMBER
 
 NUMERIC, CATEGORICAL, UNDECIDED = "numeric", "categorical", "undecided"
@@ -163,7 +164,7 @@ class Features:
             if kinds[place] == NUMERIC:
                 columns.append(_measures(column, name, rows))
             elif kinds[place] == CATEGORICAL:
-                columns.append(as_text(column.slice(first)))
+                columns.append(column.slice(first))
             else:
                 columns.append(np.full(len(batch), np.nan))
         if learns:
@@ -231,16 +232,17 @@ def _measures(column: pa.Array, name: str, rows: Array | None) -> Array:
 
 
 class Values:
-    """Each column as numbers, or as text. Text starts at the column's first value ever."""
+    """Each column as numbers, or as categories, which start at the column's first value ever."""
 
     def __init__(self, columns: list[Any], length: int) -> None:
         self._columns, self.length = columns, length
 
     def coded(self, code: Coder) -> "Values":
-        """With numbers for the text."""
+        """With numbers for the categories."""
         for place, column in enumerate(self._columns):
             if isinstance(column, pa.Array):
-                codes, lacking = code(place, column), self.length - len(column)
+                values, spread = distinct(column)
+                codes, lacking = spread(code(place, as_text(values))), self.length - len(column)
                 self._columns[place] = np.r_[np.full(lacking, np.nan), codes] if lacking else codes
         return self
 

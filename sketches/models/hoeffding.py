@@ -72,7 +72,7 @@ class _Trees(Classifier):
         return chances
 
     def _advance(self, batch: pa.RecordBatch) -> pa.RecordBatch:
-        rows, labels = self.record_numbers(batch), self.labels_in(batch)
+        rows, (labels, spread) = self.record_numbers(batch), self.labels_in(batch)
         kept = kept_columns(batch, self.parameters["keep"])
         classes, codes = self._tally.classes.extended(labels, MOST_CLASSES + 1)
         if len(classes) > MOST_CLASSES:
@@ -80,7 +80,7 @@ class _Trees(Classifier):
                 f'"{self.label}" has over {MOST_CLASSES:,} different values, so it is no class label'
             )
         values = self.features.read(batch, rows).coded(partial(self._codes, True))
-        self._tally.classes = classes
+        self._tally.classes, labels, codes = classes, spread(labels), spread(codes)
         pool = self._fitted_pool()
         best, chance = np.empty(len(batch), np.int32), np.empty(len(batch))
         for part, records in values.blocks():

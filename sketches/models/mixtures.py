@@ -226,18 +226,20 @@ def _measure(model: Model, scratch: Scratch, cell: int) -> tuple[int, float, flo
                     start(gaussians, one)
                 squared = distance(gaussians, one, scratch.point, gaps, pulls)
         scratch.distances[component] = squared
-        rarity = -math.log((weight + unit) / (model.counts[cell] + unit))
-        loss, remoteness = (
-            rarity + squared / 2 + gaussians.tallies[one, LOG_VOLUME],
-            2 * math.log1p(squared / width),
+        rarity, remoteness = (
+            (model.counts[cell] + unit) / (weight + unit),
+            (1 + squared / width) ** 2,
         )
-        if loss < log_loss:
-            likeliest, log_loss = component, loss
-        if rarity + remoteness < change:
-            change, telling, is_rare = rarity + remoteness, component, rarity > remoteness
+        loss = squared / 2 + gaussians.tallies[one, LOG_VOLUME]
+        if loss + (1 - 1 / rarity) < log_loss:  # this bound of the logarithm rules most out
+            loss += math.log(rarity)
+            if loss < log_loss:
+                likeliest, log_loss = component, loss
+        if rarity * remoteness < change:
+            change, telling, is_rare = rarity * remoteness, component, rarity > remoteness
         if weight > gaussians.tallies[len(scratch.gaps) * cell + heaviest, WEIGHT]:
             heaviest = component
-    return likeliest, log_loss, change, heaviest if is_rare else telling
+    return likeliest, log_loss, math.log(change), heaviest if is_rare else telling
 
 
 @inline

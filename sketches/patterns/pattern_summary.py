@@ -185,7 +185,7 @@ class PatternSummary(PatternStore):
 
     def _independent_records(self, buffer: Buffer) -> float:
         """How many records of one weight would give shares as steady as these do."""
-        squares = np.square(buffer.weights).sum()
+        squares = np.einsum("i,i", buffer.weights, buffer.weights)
         return buffer.weights.sum() ** 2 / squares if squares else 0.0
 
     def _give_up(self) -> None:
