@@ -219,7 +219,8 @@ class Bursts(OrderedSummary):
             lesson = self.train << max((self._searched // self.train).bit_length(), 1)
             points = (each[: lesson - origin] for each in (self._values, self._labels))
             room = found + BLOCK * (1 if watch.joins else len(self.sizes))
-            bursts = buffers.grown(bursts, 2 * room)
+            if len(bursts) < room:
+                bursts = buffers.resized(bursts, 4 * room, found)
             self._searched, found = elastic.search(
                 watch, self._known, scratch, *points, origin, self._searched, bursts, found
             )
