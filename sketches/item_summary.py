@@ -3,7 +3,7 @@
 import math
 from abc import abstractmethod
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -11,12 +11,12 @@ import pyarrow as pa
 
 from motherlode.sketches import buffers, items, numbers
 from motherlode.sketches.encoding import checked, require
-from motherlode.sketches.errors import InputError
+from motherlode.sketches.errors import InputError, check_seed
+from motherlode.sketches.items import Columns
 from motherlode.sketches.kernel import Array
 from motherlode.sketches.keys import Keys, count_rows
 from motherlode.sketches.summary import Summary
 
-Columns = str | Sequence[str] | None
 NULL_ITEMS, NULL_WEIGHTS = "null items", "null weights"
 
 
@@ -40,8 +40,7 @@ class ItemSummary(Summary):
     leaves_out_null_items: ClassVar[bool] = True
 
     def __init__(self, item: Columns, by: Columns, seed: int, **parameters: Any) -> None:
-        if not (isinstance(seed, int) and 0 <= seed < 2**64):
-            raise InputError(f"the seed is a whole number from 0 to 2^64 - 1, not {seed!r}")
+        check_seed(seed)
         if "weight" in parameters:
             parameters["weight"] = items.names(parameters["weight"]) or None
         item, by = items.names(item) or None, items.names(by) or None
@@ -109,9 +108,7 @@ class ItemSummary(Summary):
 
     def rolled_up(self, by: Columns) -> Self:
         """The summary over fewer key columns, or none."""
-        if unknown := [name for name in items.names(by) if name not in self.by]:
-            known = ", ".join(self.by) or "no column"
-            raise InputError(f'cannot roll up by "{unknown[0]}": the summary is by {known}')
+        items.check_coarser(by, self.by)
         coarser = self.keyed(by)
         coarser._merge(self)
         coarser.covers = self.covers
@@ -166,11 +163,8 @@ class ItemSummary(Summary):
     def _bind(self, item: list[str], families: dict[str, str]) -> None:
         if self.item and item and item != self.item:
             raise InputError(f"the item differs: {', '.join(self.item)} and {', '.join(item)}")
-        self.families = {
-            name: items.agree(name, self.families.get(name, items.UNKNOWN), seen)
-            for name, seen in families.items()
-            if name in item or name in self.by
-        } or self.families
+        seen = {name: each for name, each in families.items() if name in item or name in self.by}
+        self.families = items.agreed(self.families, seen)
         self.item = self.item or item
 
     def _fit(self) -> None:

@@ -19,7 +19,10 @@ _BYTES = (pa.binary(), pa.large_binary(), pa.binary_view())
 _ANY_INTEGER = pa.decimal128(20, 0)  # holds int64 and uint64 together
 
 
-def names(columns: str | Sequence[str] | None) -> list[str]:
+Columns = str | Sequence[str] | None
+
+
+def names(columns: Columns) -> list[str]:
     """One column name or several, as a list."""
     listed = [columns] if isinstance(columns, str) else list(columns or ())
     if repeated := [name for name, count in Counter(listed).items() if count > 1]:
@@ -257,6 +260,17 @@ def agree(name: str, known: str, seen: str) -> str:
     if UNKNOWN not in (known, seen) and known != seen:
         raise InputError(f'the type of "{name}" differs: {known} and {seen}')
     return seen if known == UNKNOWN else known
+
+
+def agreed(known: dict[str, str], seen: dict[str, str]) -> dict[str, str]:
+    """The families of columns, if those just seen fit the known ones."""
+    return known | {name: agree(name, known.get(name, UNKNOWN), seen[name]) for name in seen}
+
+
+def check_coarser(by: Columns, finer: Sequence[str]) -> None:
+    if unknown := [name for name in names(by) if name not in finer]:
+        known = ", ".join(finer) or "no column"
+        raise InputError(f'cannot roll up by "{unknown[0]}": the summary is by {known}')
 
 
 def result_names(columns: Sequence[str], reserved: Sequence[str]) -> list[str]:

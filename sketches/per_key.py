@@ -23,6 +23,8 @@ from motherlode.sketches.ordered import (
 from motherlode.sketches.summary import Summary
 from motherlode.sketches.wrapper import Wrapper
 
+MOST_KEYS = 500_000  # each costs up to 24 KB while nearly empty
+
 
 class PerKey(Wrapper):
     """A summary like the given one for each value of the `by` columns. A null is a key too.
@@ -110,9 +112,7 @@ class PerKey(Wrapper):
 
     def rolled_up(self, by: str | Sequence[str] | None) -> Summary:
         """The summary over fewer key columns; over none, it is of the wrapped kind."""
-        if unknown := [name for name in items.names(by) if name not in self.by]:
-            known = ", ".join(self.by)
-            raise InputError(f'cannot roll up by "{unknown[0]}": the summary is by {known}')
+        items.check_coarser(by, self.by)
         if items.names(by):
             coarser: Any = self.keyed(by or ())
             coarser._merge(self)
@@ -175,11 +175,13 @@ class PerKey(Wrapper):
 
     def _number(self, columns: Sequence[pa.Array], families: dict[str, str]) -> Array:
         """Each row's group, with a summary for each new one."""
-        self.families = {
-            name: items.agree(name, self.families.get(name, items.UNKNOWN), families[name])
-            for name in self.by
-        }
+        self.families = items.agreed(self.families, {name: families[name] for name in self.by})
         groups = self.keys.number(columns)
+        if len(self.keys) > MOST_KEYS:
+            raise InputError(
+                f"{', '.join(self.by)} has over {MOST_KEYS:,} values, and each would get a summary "
+                "of its own; give a coarser key, or take a part of the input with --where"
+            )
         self.summaries += [self.blank.empty() for _ in range(len(self.keys) - self.groups)]
         self._records = buffers.grown(self._records, self.groups)
         return groups

@@ -135,6 +135,7 @@ def tomorrow() -> int:
     return int(time.time()) * SECOND + DAY
 
 
+@functools.lru_cache(64)  # listing the zones takes 17 ms
 def time_zone(name: str) -> str:
     """A zone as Arrow spells it, from a name in any letter case or an offset."""
     import zoneinfo

@@ -1,7 +1,7 @@
 """Ordered state per key on a user's own rows, bounded or live: what Beam and Spark share."""
 
 import datetime
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from motherlode.sketches import items
 from motherlode.sketches.errors import InputError
+from motherlode.sketches.items import Columns
 from motherlode.sketches.keys import Keys
 from motherlode.sketches.ordered import RECORD_NUMBER, ROW, OrderedSummary, joined_rows, one_batch
 from motherlode.sketches.per_key import PerKey
@@ -23,7 +24,6 @@ from motherlode.transforms.sorting import due_and_held
 
 AT = "__at__"  # each record's place in the order: microseconds since 1970, or any int64
 FOR_EVER = 2**63 - 1
-Names = str | Sequence[str] | None
 Lateness = float | str | datetime.timedelta
 
 
@@ -44,7 +44,7 @@ class Sequencer:
 
     start: Ordered
     time: str | None = None
-    keep: Names = None
+    keep: Columns = None
     carried: list[str] = field(init=False)
 
     def __post_init__(self) -> None:

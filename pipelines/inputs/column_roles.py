@@ -6,7 +6,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from motherlode.sketches import times
-from motherlode.sketches.models.features import CATEGORICAL, likely_kind, parse_measures, tidied
+from motherlode.sketches.measures import CATEGORICAL, likely_kind, parse_measures, tidied
 from motherlode.sketches.numbers import NUMBER
 
 _SERIAL_WORDS = ("no", "nr", "num", "number", "key")

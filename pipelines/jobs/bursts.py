@@ -80,7 +80,7 @@ def bursts(options: BurstOptions, run: Run) -> Answer:
       motherlode bursts tweets.csv --value value --time timestamp --sizes 5m,1h,6h
     """
     from motherlode.sketches import Bursts
-    from motherlode.sketches.signals.bursts import USUAL_SIZES, needs_time
+    from motherlode.sketches.signals.sizes import USUAL_SIZES, needs_time
 
     if options.threshold and (options.train or options.sigmas != BurstOptions.sigmas):
         raise InputError("with --threshold nothing is learnt, so give neither --sigmas nor --train")

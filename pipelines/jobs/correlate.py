@@ -121,7 +121,7 @@ def _numeric_columns(run: Run, source: Source, time: str | None) -> list[str]:
     from motherlode.pipelines.inputs.column_roles import holds_times, is_identifier
     from motherlode.pipelines.readers.layout import loosely
     from motherlode.pipelines.readers.time_column import likely_times
-    from motherlode.sketches.models.features import CATEGORICAL, likely_kind
+    from motherlode.sketches.measures import CATEGORICAL, likely_kind
 
     if run.stored:
         return run.stored.columns

@@ -54,7 +54,7 @@ class Chosen(NamedTuple):
 def choose_columns(run: Run, label: Sequence[str] = (), are_numeric: bool = False) -> Chosen:
     """The columns to learn from. One is numeric if most of its first values are numbers."""
     from motherlode.pipelines.readers.layout import loosely
-    from motherlode.sketches.models.features import CATEGORICAL, NUMERIC, likely_kind
+    from motherlode.sketches.measures import CATEGORICAL, NUMERIC, likely_kind
     from motherlode.sketches.models.predictor import numeric_in
 
     options: Any = run.options
@@ -101,7 +101,7 @@ def _unfit(
     """The columns that would mislead: later records have other times and identifiers."""
     from motherlode.pipelines.inputs.column_roles import holds_times, is_identifier
     from motherlode.pipelines.readers.time_column import likely_times
-    from motherlode.sketches.models.features import NUMERIC
+    from motherlode.sketches.measures import NUMERIC
 
     likely = likely_times(source.first)
     reasons = {
@@ -122,7 +122,7 @@ def _named_columns(source: Source) -> list[str]:
     import pyarrow as pa
 
     from motherlode.pipelines.readers.text.delimited import Csv
-    from motherlode.sketches.models.features import NUMERIC, likely_kind
+    from motherlode.sketches.measures import NUMERIC, likely_kind
 
     # A folder's value is that of a whole file, so it says where a record is, not what it is like.
     names = [name for name in source.plain_columns() if name not in source.listed_folders]

@@ -27,7 +27,7 @@ from motherlode.pipelines.readers.where import Condition
 from motherlode.sketches import buffers, items, numbers
 from motherlode.sketches.errors import InputError
 from motherlode.sketches.kernel import Array
-from motherlode.sketches.models.features import not_a_number, parse_all
+from motherlode.sketches.measures import not_a_number, parse_all
 from motherlode.sketches.times import RECORD_TIME
 from motherlode.transforms.dataflow import Placed
 

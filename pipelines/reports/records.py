@@ -13,7 +13,7 @@ from motherlode.pipelines.reports.result import Result, numbers
 from motherlode.pipelines.runs.run import Run
 from motherlode.sketches import items
 from motherlode.sketches.kernel import Array
-from motherlode.sketches.models.features import parse_measures
+from motherlode.sketches.measures import parse_measures
 from motherlode.sketches.times import RECORD_TIME
 from motherlode.transforms.dataflow import Step
 from motherlode.transforms.local.engine import usable_cores

@@ -9,11 +9,12 @@ import pyarrow as pa
 
 from motherlode.sketches import hashing, items
 from motherlode.sketches.encoding import require
-from motherlode.sketches.errors import InputError
+from motherlode.sketches.errors import InputError, check_limits
 from motherlode.sketches.frequency import ranking, sampling
 from motherlode.sketches.frequency.counters import METHODS, Counted, Counters, Rule
 from motherlode.sketches.index import Index
-from motherlode.sketches.item_summary import Columns, ItemSummary, Rows
+from motherlode.sketches.item_summary import ItemSummary, Rows
+from motherlode.sketches.items import Columns
 from motherlode.sketches.kernel import Array
 from motherlode.sketches.store import ValueStore
 
@@ -225,8 +226,7 @@ def _settle_support_and_error(
     if top is not None:
         if support is not None:
             raise InputError("give a support or a top, not both")
-        if not isinstance(top, int) or top < 1:
-            raise InputError(f"top is a whole number from 1 up, not {top!r}")
+        check_limits(top=top)
         usual = min(0.0001, 0.01 / top)
     else:
         support = DEFAULT_SUPPORT if support is None else float(support)

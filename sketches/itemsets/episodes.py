@@ -174,7 +174,7 @@ class SerialEpisodes(PatternSummary):
 
     def _take(self, batch: pa.RecordBatch, weights: Array) -> None:
         columns, at = self._events(batch), self.times_of(batch)
-        self.families = self._agreed(items.families(columns))
+        self.families = items.agreed(self.families, items.families(columns))
         present, is_timely = items.present(columns.columns), at > self._settled
         is_kept = is_timely if present is None else is_timely & present
         late = len(batch) - int(np.count_nonzero(is_timely))
@@ -268,7 +268,7 @@ class SerialEpisodes(PatternSummary):
                 raise InputError(
                     "these episodes were counted apart, so their events cannot be mixed"
                 )
-        self._agreed(other.families)
+        items.agreed(self.families, other.families)
         self._first, self._last = min(self._first, other._first), max(self._last, other._last)
         self._settled, self.late = max(self._settled, other._settled), self.late + other.late
         self._is_whole = other._is_whole if other.records else self._is_whole

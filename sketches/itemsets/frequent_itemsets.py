@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from motherlode.sketches import items
 from motherlode.sketches.encoding import checked, require
-from motherlode.sketches.errors import InputError
+from motherlode.sketches.errors import InputError, check_limits
 from motherlode.sketches.itemsets import baskets
 from motherlode.sketches.itemsets.closure import condensed
 from motherlode.sketches.itemsets.eclat import BasketSweep
@@ -21,7 +21,7 @@ from motherlode.sketches.itemsets.subsets import Subsets, spelled
 from motherlode.sketches.kernel import Array
 from motherlode.sketches.patterns.growth import Buffer, Sweep, one_in
 from motherlode.sketches.patterns.lattice import NONE, Lattice
-from motherlode.sketches.patterns.pattern_summary import BOUNDS, PatternSummary, check_whole
+from motherlode.sketches.patterns.pattern_summary import BOUNDS, PatternSummary
 
 DEFAULT_SUPPORT = 0.01
 METHODS = ("carma", "lossy", "estdec")
@@ -53,7 +53,7 @@ class ItemsetSummary(PatternSummary):
             raise InputError(f"the method is one of {', '.join(METHODS)}, not {method!r}")
         if self.method == "lossy" and error is None and 0 < support <= 1:
             error = float(Fraction(str(support)) / 10)
-        check_whole("min_count", parameters["min_count"])
+        check_limits(min_count=parameters["min_count"])
         named = items.names(item) or None
         super().__init__(
             float(support),
@@ -95,7 +95,7 @@ class ItemsetSummary(PatternSummary):
             return
         if separator := self.parameters["separator"]:
             columns = baskets.split_cells(columns, separator)
-        self.families = self._agreed(baskets.families(columns))
+        self.families = items.agreed(self.families, baskets.families(columns))
         part = baskets.numbered_baskets(columns, weights, self._vocabulary)
         self.records, self.nulls = (
             self.records + len(batch),

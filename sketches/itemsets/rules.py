@@ -6,13 +6,12 @@ from fractions import Fraction
 import numpy as np
 import pyarrow as pa
 
-from motherlode.sketches.errors import InputError
+from motherlode.sketches.errors import InputError, check_limits
 from motherlode.sketches.frequency.ranking import least_counts
 from motherlode.sketches.itemsets.frequent_itemsets import DEFAULT_SUPPORT, ItemsetSummary
 from motherlode.sketches.itemsets.subsets import Subsets, spelled
 from motherlode.sketches.kernel import Array
 from motherlode.sketches.patterns.lattice import NONE, Lattice
-from motherlode.sketches.patterns.pattern_summary import check_whole
 
 DEFAULT_CONFIDENCE = 0.5
 MEASURES = ("support", "confidence", "lift", "count", "confidence_lower", "confidence_upper")
@@ -52,7 +51,7 @@ class AssociationRules(ItemsetSummary):
     ) -> None:
         if not 0 <= confidence <= 1:
             raise InputError(f"the confidence is a share from 0 to 1, like 0.5, not {confidence:g}")
-        check_whole("max_consequent", max_consequent)
+        check_limits(max_consequent=max_consequent)
         self.confidence, self.max_consequent = float(confidence), max_consequent
         own = {"confidence": self.confidence, "max_consequent": max_consequent}
         super().__init__(

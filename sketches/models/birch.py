@@ -12,19 +12,12 @@ import pyarrow as pa
 
 from motherlode.sketches import items
 from motherlode.sketches.encoding import checked, require
-from motherlode.sketches.errors import InputError
+from motherlode.sketches.errors import InputError, whole_number
+from motherlode.sketches.items import Columns
 from motherlode.sketches.kernel import Array
+from motherlode.sketches.measures import CATEGORICAL, LARGEST, likely_kind
 from motherlode.sketches.models.cf_tree import CFTree, Entries, points
-from motherlode.sketches.models.features import (
-    CATEGORICAL,
-    LARGEST,
-    Columns,
-    Features,
-    as_table,
-    check_same_columns,
-    likely_kind,
-    whole_from,
-)
+from motherlode.sketches.models.features import Features, as_table, check_same_columns
 from motherlode.sketches.models.grouping import Grouping, grouped
 from motherlode.sketches.ordered import ROW, without_numbers
 from motherlode.sketches.summary import Summary
@@ -57,10 +50,10 @@ class Birch(Summary):
         scale: bool = True,
     ) -> None:
         if clusters is not None:
-            whole_from(1, _MOST_ENTRIES // _ENTRIES_PER_CLUSTER, "clusters", clusters)
+            whole_number("clusters", clusters, 1, _MOST_ENTRIES // _ENTRIES_PER_CLUSTER)
         if entries is None:
             entries = max(_LEAST_ENTRIES, _ENTRIES_PER_CLUSTER * (clusters or 100))
-        whole_from(max(20, 2 * (clusters or 0)), _MOST_ENTRIES, "entries", entries)
+        whole_number("entries", entries, max(20, 2 * (clusters or 0)), _MOST_ENTRIES)
         columns = items.names(columns) or None
         super().__init__(clusters=clusters, columns=columns, entries=entries, scale=bool(scale))
         self.records = 0

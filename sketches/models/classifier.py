@@ -10,9 +10,10 @@ import pyarrow.compute as pc
 
 from motherlode.sketches import buffers, items
 from motherlode.sketches.errors import InputError
+from motherlode.sketches.items import Columns
 from motherlode.sketches.kernel import Array, kernel
 from motherlode.sketches.keys import distinct
-from motherlode.sketches.models.features import Columns, Features, as_table
+from motherlode.sketches.models.features import Features, as_table
 from motherlode.sketches.models.hits import Hits
 from motherlode.sketches.models.labels import respelled
 from motherlode.sketches.ordered import ROW, OrderedSummary, without_numbers

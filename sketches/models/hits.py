@@ -8,7 +8,7 @@ import pyarrow as pa
 from motherlode.sketches import buffers
 from motherlode.sketches.encoding import checked
 from motherlode.sketches.kernel import Array, kernel
-from motherlode.sketches.models.features import Vocabulary
+from motherlode.sketches.models.categories import Categories
 
 MOST_CLASSES = 1000
 _LAST, _COMMONEST = range(2)
@@ -28,7 +28,7 @@ class Hits(NamedTuple):
 
 class Tally:
     def __init__(self) -> None:
-        self.classes = Vocabulary()
+        self.classes = Categories()
         self._hits, self._counts = np.zeros(len(Hits()), np.int64), np.zeros(0, np.int64)
         self._guesses = np.full(2, -1)  # the _LAST class and the _COMMONEST
 
@@ -55,7 +55,7 @@ class Tally:
         }
 
     def restore(self, state: dict[str, Any]) -> None:
-        self.classes = Vocabulary.stored(state["classes"]["label"])
+        self.classes = Categories.stored(state["classes"]["label"])
         self._counts = checked(state["class_counts"], np.int64, len(self.classes), 0)
         self._guesses = checked(state["guesses"], np.int64, 2, -1, len(self.classes) - 1)
         self._hits = checked(state["hits"], np.int64, len(Hits()), 0)

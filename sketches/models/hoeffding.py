@@ -13,11 +13,14 @@ import pyarrow as pa
 
 from motherlode.sketches import buffers
 from motherlode.sketches.encoding import require
-from motherlode.sketches.errors import InputError
+from motherlode.sketches.errors import InputError, whole_number
+from motherlode.sketches.items import Columns
 from motherlode.sketches.kernel import Array
+from motherlode.sketches.measures import NUMERIC
 from motherlode.sketches.models import rules
+from motherlode.sketches.models.categories import Categories
 from motherlode.sketches.models.classifier import LABEL, Classifier, likeliest
-from motherlode.sketches.models.features import NUMERIC, Columns, Features, Vocabulary, whole_from
+from motherlode.sketches.models.features import Features
 from motherlode.sketches.models.forest import Settings
 from motherlode.sketches.models.hits import MOST_CLASSES, Hits, Tally
 from motherlode.sketches.models.pool import Pool
@@ -34,18 +37,18 @@ class _Trees(Classifier):
         super().__init__(label, columns, categorical, keep, **others)
         if not (0 < others["risk"] < 1 and 0 <= others["tie"] <= 1):
             raise InputError("risk and tie are shares between 0 and 1")
-        self._count = whole_from(1, 100, "trees", others.get("trees", 1))
+        self._count = whole_number("trees", others.get("trees", 1), 1, 100)
         self._settings = Settings(
-            whole_from(1, 10**9, "grace", others["grace"]),
+            whole_number("grace", others["grace"], 1, 10**9),
             -math.log(others["risk"]),
             float(others["tie"]),
-            whole_from(1, 10**11, "memory", others["memory"]) // (8 * self._count),
-            whole_from(10, 10**12, "chunk", others["chunk"]) if "chunk" in others else 0,
+            whole_number("memory", others["memory"], 1, 10**11) // (8 * self._count),
+            whole_number("chunk", others["chunk"], 10, 10**12) if "chunk" in others else 0,
         )
         self._features = Features(
             self.parameters["columns"], self.parameters["categorical"], [label]
         )
-        self._tally, self._categories = Tally(), dict[int, Vocabulary]()
+        self._tally, self._categories = Tally(), dict[int, Categories]()
         self._pool: Pool | None = None
 
     @property
@@ -89,7 +92,7 @@ class _Trees(Classifier):
         return with_kept(self._rows(rows, best, chance, labels), kept)
 
     def _codes(self, learns: bool, place: int, column: pa.Array) -> Array:
-        known = self._categories.get(place, Vocabulary())
+        known = self._categories.get(place, Categories())
         known, codes = known.extended(column, MOST_CATEGORIES * learns)
         if learns:
             self._categories[place] = known
@@ -128,7 +131,7 @@ class _Trees(Classifier):
         if not self._pool:
             return {}
         categories = [
-            self._categories.get(place, Vocabulary()) for place in range(len(self.features.names))
+            self._categories.get(place, Categories()) for place in range(len(self.features.names))
         ]
         return (
             self.features.state()
@@ -146,7 +149,7 @@ class _Trees(Classifier):
         require(self.features.names, "there is no column")
         listed = zip(self.features.is_categorical(), state["categories"], strict=True)
         self._categories = {
-            place: Vocabulary.stored(pa.array(values, pa.string()))
+            place: Categories.stored(pa.array(values, pa.string()))
             for place, (is_categorical, values) in enumerate(listed)
             if is_categorical
         }

@@ -6,7 +6,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from motherlode.sketches.kernel import Array
-from motherlode.sketches.models.features import NO_VALUE, Vocabulary
+from motherlode.sketches.measures import NO_VALUE
+from motherlode.sketches.models.categories import Categories
 
 _NO_LABEL = set(NO_VALUE) - {"none", "-"}  # those two are usual names of classes
 
@@ -40,7 +41,7 @@ def respelled(labels: pa.Array, classes: pa.Array) -> pa.Array:
 
 def places_among(classes: pa.Array, labels: pa.Array) -> Array:
     """Each label's place, or -1."""
-    return Vocabulary(classes).find(respelled(labels, classes))
+    return Categories(classes).find(respelled(labels, classes))
 
 
 def united(lists: list[pa.Array]) -> pa.Array:

@@ -10,7 +10,9 @@ import pyarrow.compute as pc
 
 from motherlode.sketches import items
 from motherlode.sketches.errors import InputError
-from motherlode.sketches.models.features import CATEGORICAL, NUMERIC, Columns, lacking
+from motherlode.sketches.items import Columns
+from motherlode.sketches.measures import CATEGORICAL, NUMERIC
+from motherlode.sketches.models.features import lacking
 from motherlode.sketches.models.hits import Hits, Tally
 from motherlode.sketches.ordered import (
     RECORD_NUMBER,

@@ -8,18 +8,13 @@ import pyarrow as pa
 
 from motherlode.sketches import items
 from motherlode.sketches.encoding import checked, require
-from motherlode.sketches.errors import InputError
+from motherlode.sketches.errors import InputError, whole_number
+from motherlode.sketches.items import Columns
 from motherlode.sketches.kernel import Array
+from motherlode.sketches.measures import CATEGORICAL, NUMERIC
 from motherlode.sketches.models import rules
 from motherlode.sketches.models.classifier import LABEL, Classifier
-from motherlode.sketches.models.features import (
-    CATEGORICAL,
-    NUMERIC,
-    Columns,
-    Features,
-    check_same_columns,
-    whole_from,
-)
+from motherlode.sketches.models.features import Features, check_same_columns
 from motherlode.sketches.models.hits import Hits
 from motherlode.sketches.models.hoeffding import HoeffdingTree
 from motherlode.sketches.models.labels import places_among, respelled, united
@@ -60,7 +55,7 @@ class ShardedTrees(Classifier):
         **growth: Any,
     ) -> None:
         first = HoeffdingTree(label, columns=columns, categorical=categorical, **growth)
-        super().__init__(**first.parameters, trees=whole_from(1, 100, "trees", trees))
+        super().__init__(**first.parameters, trees=whole_number("trees", trees, 1, 100))
         self._shards = [_Shard(first, pa.record_batch({}))]
         self._dropped = Hits()
         self._weights: Array | None = None

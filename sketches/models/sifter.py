@@ -13,10 +13,12 @@ import pyarrow as pa
 
 from motherlode.sketches import buffers, hashing, items
 from motherlode.sketches.encoding import checked, fill, require
-from motherlode.sketches.errors import InputError
+from motherlode.sketches.errors import InputError, whole_number
+from motherlode.sketches.items import Columns
 from motherlode.sketches.kernel import U64, Array
+from motherlode.sketches.measures import LARGEST
 from motherlode.sketches.models import mixtures
-from motherlode.sketches.models.features import LARGEST, Columns, Features, as_table, whole_from
+from motherlode.sketches.models.features import Features, as_table
 from motherlode.sketches.models.gaussians import TURN, WEIGHT, Gaussians
 from motherlode.sketches.models.mixtures import (
     BINS,
@@ -69,9 +71,9 @@ class SmartSifter(OrderedSummary):
             columns=columns,
             categorical=categorical,
             keep=items.names(keep) or None,
-            top=whole_from(1, 10**9, "top", top),
+            top=whole_number("top", top, 1, 10**9),
             min_score=None if min_score is None else float(min_score),
-            half_life=whole_from(10, 10**15, "the half-life", half_life),
+            half_life=whole_number("the half-life", half_life, 10, 10**15),
             score=score,
         )
         self.features = Features(columns, categorical)

@@ -13,8 +13,9 @@ from motherlode.sketches import buffers, hashing, items
 from motherlode.sketches.encoding import checked, require
 from motherlode.sketches.errors import InputError
 from motherlode.sketches.index import Index
+from motherlode.sketches.items import Columns
 from motherlode.sketches.kernel import U64, Array, kernel
-from motherlode.sketches.models.features import Columns, as_text
+from motherlode.sketches.measures import as_text
 from motherlode.sketches.models.predictor import kept_columns, with_kept
 from motherlode.sketches.ordered import ROW, OrderedSummary
 from motherlode.sketches.times import record_times

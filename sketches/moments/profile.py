@@ -9,7 +9,8 @@ import pyarrow as pa
 from motherlode.sketches import items
 from motherlode.sketches.errors import InputError
 from motherlode.sketches.frequency import ranking
-from motherlode.sketches.item_summary import Columns, ItemSummary, Rows
+from motherlode.sketches.item_summary import ItemSummary, Rows
+from motherlode.sketches.items import Columns
 from motherlode.sketches.kernel import Array
 from motherlode.sketches.keys import WINDOW
 from motherlode.sketches.moments import overlap

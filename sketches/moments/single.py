@@ -8,7 +8,8 @@ import pyarrow as pa
 
 from motherlode.sketches import hashing, items, numbers
 from motherlode.sketches.errors import InputError
-from motherlode.sketches.item_summary import Columns, Rows
+from motherlode.sketches.item_summary import Rows
+from motherlode.sketches.items import Columns
 from motherlode.sketches.kernel import Array
 from motherlode.sketches.moments.interval import Interval
 from motherlode.sketches.moments.moments import SIGNS

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from motherlode.sketches import buffers
-from motherlode.sketches.errors import InputError
+from motherlode.sketches.errors import InputError, whole_number
 from motherlode.sketches.kernel import Array, inline, kernel
 
 MOST_LEVELS = 1 << 28
@@ -184,8 +184,7 @@ def resolve_together(
 
 
 def check_settings(top: int, error: float, tolerance: float) -> None:
-    if not (isinstance(top, int) and 1 <= top <= 100_000):
-        raise InputError(f"top is a whole number from 1 to 100,000, not {top!r}")
+    whole_number("top", top, 1, 100_000)
     if not 0 <= error < 1:
         raise InputError(f"the error is a share of the total from 0 to below 1, not {error!r}")
     if not 0 <= tolerance < np.inf:

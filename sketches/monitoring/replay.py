@@ -1,7 +1,6 @@
 """All the sites and the coordinator in one process, over a stream that names each record's site."""
 
 from collections import Counter
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from motherlode.sketches import buffers, items
 from motherlode.sketches.encoding import checked, require
 from motherlode.sketches.errors import InputError
 from motherlode.sketches.item_summary import NULL_ITEMS
+from motherlode.sketches.items import Columns
 from motherlode.sketches.kernel import Array, inline, kernel
 from motherlode.sketches.keys import Keys
 from motherlode.sketches.monitoring import levels
@@ -34,8 +34,6 @@ _LEDGER = np.dtype(
 _CHANGE = np.dtype(
     [("at", "i8"), ("item", "i8"), ("enters", "i8"), ("count", "f8"), ("messages", "i8")]
 )
-
-Columns = str | Sequence[str]
 
 
 class TopMonitor(OrderedSummary):
@@ -121,10 +119,8 @@ class TopMonitor(OrderedSummary):
         )
 
     def _number(self, chosen: pa.RecordBatch, sites: pa.RecordBatch) -> tuple[Array, Array]:
-        self._families = {
-            name: items.agree(name, self._families.get(name, items.UNKNOWN), seen)
-            for name, seen in (items.families(chosen) | items.families(sites)).items()
-        }
+        seen = items.families(chosen) | items.families(sites)
+        self._families = items.agreed(self._families, seen)
         numbers = self._items.number(chosen.columns), self._sites.number(sites.columns)
         self._nodes = levels.fitted(self._nodes, self.sites + 1, len(self._items))
         self._reported = buffers.grown(self._reported, self.sites + 1)

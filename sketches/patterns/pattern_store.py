@@ -60,14 +60,6 @@ class PatternStore(Summary):
         self.floor, self._label_floor = self.floor * factor, self._label_floor * factor
         self._swept, self._unsettled = self._swept * factor, self._unsettled * factor
 
-    def _agreed(self, seen: dict[str, str]) -> dict[str, str]:
-        """The columns' families, if those just seen fit them."""
-        known = self.families
-        return known | {
-            name: items.agree(name, known.get(name, items.UNKNOWN), family)
-            for name, family in seen.items()
-        }
-
     def _hold(self, part: Buffer) -> None:
         if len(part.marks):
             self._waiting.append(part)
@@ -153,7 +145,7 @@ class PatternStore(Summary):
         self._hold(buffer)
 
     def _merge(self, other: Self) -> None:
-        ours, families = self._side(), self._agreed(other.families)
+        ours, families = self._side(), items.agreed(self.families, other.families)
         numbers = self._vocabulary.number(other._vocabulary.values())
         self.families = families
         if other._lattice.size or other._label_floor:

@@ -15,7 +15,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pyarrow as pa
 
-from motherlode.sketches.errors import InputError
+from motherlode.sketches.errors import InputError, check_limits, check_seed
 from motherlode.sketches.kernel import Array
 from motherlode.sketches.patterns import lattice
 from motherlode.sketches.patterns.growth import ANY_SIZE, Bars, Buffer, Sweep
@@ -52,10 +52,8 @@ class PatternSummary(PatternStore):
         support, error = None if support is None else _share(support), error and float(error)
         if error is not None and not 0 <= error <= (support or 1):
             raise InputError(f"the error is from 0 to the support, {support or 1:g}, not {error:g}")
-        for name, value in (("max_size", max_size), ("memory", memory)):
-            check_whole(name, value)
-        if not (isinstance(seed, int) and 0 <= seed < 2**64):
-            raise InputError(f"the seed is a whole number from 0 to 2^64 - 1, not {seed!r}")
+        check_limits(max_size=max_size, memory=memory)
+        check_seed(seed)
         super().__init__(
             support=support, error=error, max_size=max_size, memory=memory, seed=seed, **parameters
         )
@@ -330,8 +328,3 @@ def _share(support: float) -> float:
             f"the support is a share above 0 and at most 1, like 0.01, not {support:g}"
         )
     return float(support)
-
-
-def check_whole(name: str, value: int | None) -> None:
-    if value is not None and not (isinstance(value, int) and value >= 1):
-        raise InputError(f"{name} is a whole number from 1 up, not {value!r}")

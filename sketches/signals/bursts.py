@@ -2,7 +2,6 @@
 
 import functools
 import math
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Self
@@ -17,15 +16,13 @@ from motherlode.sketches.kernel import Array
 from motherlode.sketches.ordered import OrderedSummary
 from motherlode.sketches.signals import elastic, series, thresholds
 from motherlode.sketches.signals.elastic import BLOCK, BURST, Scratch, Watch
+from motherlode.sketches.signals.sizes import sizes_and_step
 from motherlode.sketches.signals.thresholds import Thresholds
 from motherlode.sketches.times import record_times, time_zone
-from motherlode.sketches.windows.grid import span
-from motherlode.sketches.windows.spans import MICROSECONDS, RECORDS, Length, Span
+from motherlode.sketches.windows.spans import Length
 
-MOST_SIZES, LARGEST_SIZE, LONGEST_PREFIX = 10_000, 1 << 20, 1 << 24
-USUAL_SIZES = (1, 2, 4, 8, 16, 32, 64)
+LARGEST_SIZE, LONGEST_PREFIX = 1 << 20, 1 << 24
 STRONGEST = 100  # bursts that a summary remembers
-_RANGE = re.compile(r" *([1-9]\d{0,17}) *(?:(?:-|\.\.) *(\d{1,18}) *)?")
 _NO_ROWS: dict[Any, pa.RecordBatch] = {}  # by what decides their types; most keys give none
 _CHUNK = 1 << 16  # points searched at once
 
@@ -68,7 +65,7 @@ class Bursts(OrderedSummary):
         alarms: bool = False,
         timezone: str | None = None,
     ) -> None:
-        spans, step = _sizes_and_step(value, sizes, step)
+        spans, step = sizes_and_step(value, sizes, step)
         if step and not time:
             why = (
                 "sizes and steps of time need"
@@ -292,17 +289,6 @@ class Bursts(OrderedSummary):
         self._open, self._strongest = _stored(state["open"]), _stored(state["strongest"])
 
 
-def needs_time(value: str | None, sizes: Any, step: Length | None) -> bool:
-    return bool(_sizes_and_step(value, sizes, step)[1])
-
-
-def _sizes_and_step(value: str | None, sizes: Any, step: Length | None) -> tuple[list[Span], Any]:
-    spans = _spans(
-        sizes if sizes is not None else USUAL_SIZES + (128, 256, 512, 1024) * (not value)
-    )
-    return spans, step or _common_step(spans) or (None if value else "1s")
-
-
 @functools.lru_cache(16)
 def _padding(length: int) -> tuple[Array, Array]:
     return np.zeros(length), np.zeros(length, np.int64)
@@ -336,32 +322,6 @@ def _with_silences(steps: Array, totals: Array, largest: int) -> Iterator[tuple[
         labels[starts[skipped > 0] + largest + 1] += skipped[skipped > 0]
         yield values, np.cumsum(labels)
         done = stop
-
-
-def _spans(sizes: Length | Iterable[Length]) -> list[Span]:
-    listed: Any = sizes.split(",") if isinstance(sizes, str) else sizes
-    spans: list[Span] = []
-    for size in (
-        listed if isinstance(listed, Iterable) and not isinstance(listed, Span) else [listed]
-    ):
-        ends = _RANGE.fullmatch(str(size))
-        some = range(int(ends[1]), int(ends[2] or ends[1]) + 1)[: MOST_SIZES + 1] if ends else ()
-        spans += [Span(each, RECORDS) for each in some] or [span("size", size)]
-        if len(spans) > MOST_SIZES:
-            break
-    if not 1 <= len(spans) <= MOST_SIZES:
-        raise InputError(f"give from 1 to {MOST_SIZES:,} sizes")
-    if len({each.unit == RECORDS for each in spans}) > 1:
-        raise InputError("give the sizes all as times, like 5m,1h, or all as plain numbers")
-    return spans
-
-
-def _common_step(sizes: list[Span]) -> Span | None:
-    if sizes[0].unit == RECORDS:
-        return None
-    if len({size.unit for size in sizes}) == 1:
-        return Span(math.gcd(*(size.amount for size in sizes)), sizes[0].unit)
-    return Span(math.gcd(*(size.usual_size for size in sizes)), MICROSECONDS)
 
 
 def _check_settings(sizes: Array, train: int, sigmas: float) -> None:

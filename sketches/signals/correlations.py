@@ -1,7 +1,7 @@
 """Which of many streams move together, in each window and at which lag."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from motherlode.sketches import buffers, items
 from motherlode.sketches.encoding import checked, require
 from motherlode.sketches.errors import InputError
+from motherlode.sketches.items import Columns
 from motherlode.sketches.kernel import Array
 from motherlode.sketches.keys import Keys
 from motherlode.sketches.ordered import OrderedSummary, joined_rows
@@ -24,8 +25,6 @@ from motherlode.sketches.windows.spans import MONTHS, RECORDS, WEEKS, Length, Sp
 
 CELLS_WITHOUT_WINDOW = 1 << 25
 _LONGEST_SILENCE = 1000  # steps that count, between events, where there is no window
-
-Columns = str | Sequence[str] | None
 
 
 class Correlations(OrderedSummary):
@@ -210,10 +209,7 @@ class Correlations(OrderedSummary):
         return self._joined(made)
 
     def _number(self, names: pa.RecordBatch) -> Array:
-        self._family = {
-            name: items.agree(name, self._family.get(name, items.UNKNOWN), seen)
-            for name, seen in items.families(names).items()
-        }
+        self._family = items.agreed(self._family, items.families(names))
         streams = self._keys.number(names.columns)
         if len(self._keys) > MOST_STREAMS:
             raise InputError(f"more than {MOST_STREAMS:,} streams at once")

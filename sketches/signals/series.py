@@ -8,7 +8,7 @@ import pyarrow as pa
 from motherlode.sketches import buffers, items
 from motherlode.sketches.errors import InputError
 from motherlode.sketches.kernel import Array, kernel
-from motherlode.sketches.models.features import LARGEST, not_a_number, parse_all
+from motherlode.sketches.measures import LARGEST, not_a_number, parse_all
 from motherlode.sketches.times import DAY, SECOND
 from motherlode.sketches.windows.grid import Grid, span
 from motherlode.sketches.windows.spans import MICROSECONDS, MONTHS, RECORDS, Length, Span

@@ -12,11 +12,11 @@ import pyarrow.compute as pc
 
 from motherlode.sketches import buffers, items
 from motherlode.sketches.encoding import checked, require
-from motherlode.sketches.errors import InputError
+from motherlode.sketches.errors import InputError, check_limits
 from motherlode.sketches.kernel import Array
 from motherlode.sketches.patterns.growth import Buffer, Sweep, one_in
 from motherlode.sketches.patterns.lattice import Lattice
-from motherlode.sketches.patterns.pattern_summary import BOUNDS, PatternSummary, check_whole
+from motherlode.sketches.patterns.pattern_summary import BOUNDS, PatternSummary
 from motherlode.sketches.trees.documents import document_nodes
 from motherlode.sketches.trees.expansion import TreeSweep
 from motherlode.sketches.trees.nodes import COLUMNS, DEEPEST
@@ -73,7 +73,7 @@ class FrequentTrees(PatternSummary):
         seed: int = 0,
         gives_up: bool | None = None,
     ) -> None:
-        check_whole("min_count", min_count)
+        check_limits(min_count=min_count)
         if min_count and (support is not None or error):
             raise InputError("give a least count, or a support with its error, not both")
         own: dict[str, Any] = {
@@ -124,7 +124,9 @@ class FrequentTrees(PatternSummary):
 
     def _take(self, batch: pa.RecordBatch, weights: Array) -> None:
         if self.item:
-            self.families = self._agreed(items.families(items.select(batch, self.item)))
+            self.families = items.agreed(
+                self.families, items.families(items.select(batch, self.item))
+            )
         records, nulls, (batch, rows) = len(batch), 0, self._nodes(batch)
         if rows is not None:
             weights, nulls = (

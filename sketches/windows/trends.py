@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from motherlode.sketches import items
-from motherlode.sketches.errors import InputError
+from motherlode.sketches.errors import InputError, check_limits
 from motherlode.sketches.frequency import exact, ranking
 from motherlode.sketches.frequency.frequent_items import FrequentItems
 from motherlode.sketches.kernel import Array
@@ -53,8 +53,7 @@ class Trends(Windowed):
             raise InputError("trends need frequent items with a support and certain bounds")
         if not 0 <= min_change <= 1:
             raise InputError(f"the least change is a share from 0 to 1, not {min_change:g}")
-        if top is not None and not (isinstance(top, int) and top > 0):
-            raise InputError(f"top is a whole number from 1 up, not {top!r}")
+        check_limits(top=top)
         self.parameters |= {"min_change": float(min_change), "top": top}
 
     @property

@@ -5,6 +5,7 @@ from typing import Any
 import apache_beam as beam
 
 from motherlode import sketches
+from motherlode.sketches.items import Columns
 from motherlode.sketches.models.methods import classifier
 from motherlode.sketches.per_key import per_key
 from motherlode.sketches.windows.models import in_time, split_time_arguments
@@ -15,7 +16,7 @@ from motherlode.transforms.beam.ordered import Scan
 from motherlode.transforms.beam.panes import has_one_pane
 from motherlode.transforms.beam.rows import Row
 from motherlode.transforms.plans import models
-from motherlode.transforms.sequencer import Lateness, Names
+from motherlode.transforms.sequencer import Lateness
 
 
 class Classify(Scan):
@@ -30,9 +31,9 @@ class Classify(Scan):
         label: str,
         *,
         method: str = "vfdt",
-        by: Names = None,
+        by: Columns = None,
         time: str | None = None,
-        keep: Names = None,
+        keep: Columns = None,
         lateness: Lateness = 0,
         **parameters: Any,
     ) -> None:
@@ -48,11 +49,11 @@ class Outliers(Scan):
 
     def __init__(
         self,
-        columns: Names = None,
+        columns: Columns = None,
         *,
-        by: Names = None,
+        by: Columns = None,
         time: str | None = None,
-        keep: Names = None,
+        keep: Columns = None,
         lateness: Lateness = 0,
         **parameters: Any,
     ) -> None:
@@ -74,7 +75,7 @@ class Cluster(beam.PTransform):
         self,
         clusters: int | None = None,
         *,
-        by: Names = None,
+        by: Columns = None,
         refine: bool = False,
         assign: bool = False,
         lateness: Any = "2h",

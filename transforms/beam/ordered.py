@@ -20,6 +20,7 @@ from apache_beam.utils.timestamp import MIN_TIMESTAMP, Timestamp
 
 from motherlode.sketches import items
 from motherlode.sketches.errors import InputError
+from motherlode.sketches.items import Columns
 from motherlode.sketches.per_key import per_key
 from motherlode.sketches.times import NEVER
 from motherlode.transforms.beam import rows, runner
@@ -27,7 +28,7 @@ from motherlode.transforms.beam.coder import ElementCoder
 from motherlode.transforms.beam.combine import display_data
 from motherlode.transforms.beam.panes import unwindowed
 from motherlode.transforms.plans.stored import stored_rows
-from motherlode.transforms.sequencer import AT, FOR_EVER, Lateness, Names, Sequencer, microseconds
+from motherlode.transforms.sequencer import AT, FOR_EVER, Lateness, Sequencer, microseconds
 
 LOG = logging.getLogger("motherlode")
 
@@ -54,9 +55,9 @@ class Scan(beam.PTransform):
         self,
         summary: Any,
         *,
-        by: Names = None,
+        by: Columns = None,
         time: str | None = None,
-        keep: Names = None,
+        keep: Columns = None,
         lateness: Lateness = 0,
     ) -> None:
         super().__init__()

@@ -3,8 +3,9 @@
 from typing import Any
 
 from motherlode import sketches
+from motherlode.sketches.items import Columns
 from motherlode.transforms.beam.ordered import Scan
-from motherlode.transforms.sequencer import Lateness, Names
+from motherlode.transforms.sequencer import Lateness
 
 
 class Bursts(Scan):
@@ -15,7 +16,7 @@ class Bursts(Scan):
         value: str | None = None,
         sizes: Any = None,
         *,
-        by: Names = None,
+        by: Columns = None,
         time: str | None = None,
         lateness: Lateness = 0,
         **parameters: Any,
@@ -32,9 +33,9 @@ class Correlations(Scan):
 
     def __init__(
         self,
-        columns: Names = None,
+        columns: Columns = None,
         *,
-        by: Names = None,
+        by: Columns = None,
         time: str | None = None,
         lateness: Lateness = 0,
         **parameters: Any,

@@ -7,13 +7,14 @@ from pyspark.sql import types as T
 from pyspark.sql.pandas.types import from_arrow_schema
 
 from motherlode.sketches import Birch, Predictor, SmartSifter, Summary, items
+from motherlode.sketches.items import Columns
 from motherlode.sketches.models.birch import RESULT_COLUMNS
 from motherlode.sketches.models.methods import classifier
 from motherlode.sketches.ordered import ROW
 from motherlode.sketches.per_key import per_key
 from motherlode.sketches.windows.models import in_time, split_time_arguments
 from motherlode.transforms.plans import models
-from motherlode.transforms.sequencer import Lateness, Names
+from motherlode.transforms.sequencer import Lateness
 from motherlode.transforms.spark import columns as named
 from motherlode.transforms.spark import live
 from motherlode.transforms.spark.batches import arrow_schema, map_batches
@@ -28,9 +29,9 @@ def classify(
     label: str,
     *,
     method: str = "vfdt",
-    by: Names = None,
+    by: Columns = None,
     time: str | None = None,
-    keep: Names = None,
+    keep: Columns = None,
     lateness: Lateness = "2h",
     **parameters: Any,
 ) -> DataFrame:
@@ -45,11 +46,11 @@ def classify(
 
 def outliers(
     frame: DataFrame,
-    columns: Names = None,
+    columns: Columns = None,
     *,
-    by: Names = None,
+    by: Columns = None,
     time: str | None = None,
-    keep: Names = None,
+    keep: Columns = None,
     lateness: Lateness = "2h",
     **parameters: Any,
 ) -> DataFrame:
@@ -66,8 +67,8 @@ def cluster(
     frame: DataFrame,
     clusters: int | None = None,
     *,
-    columns: Names = None,
-    by: Names = None,
+    columns: Columns = None,
+    by: Columns = None,
     refine: bool = False,
     assign: bool = False,
     lateness: Any = None,

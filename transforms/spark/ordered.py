@@ -13,13 +13,14 @@ from pyspark.sql.pandas.types import from_arrow_schema
 from pyspark.sql.types import BinaryType, StringType, StructType
 
 from motherlode.sketches import encoding, items
+from motherlode.sketches.items import Columns
 from motherlode.sketches.per_key import per_key
 from motherlode.sketches.times import NEVER
 from motherlode.sketches.windows.watermark import WITNESSES, Watermark
 from motherlode.transforms.dataflow import Flow
 from motherlode.transforms.live.keeper import resumed
 from motherlode.transforms.plans.stored import SUMMARY_COLUMN, stored_rows
-from motherlode.transforms.sequencer import AT, FOR_EVER, Lateness, Names, Sequencer, microseconds
+from motherlode.transforms.sequencer import AT, FOR_EVER, Lateness, Sequencer, microseconds
 from motherlode.transforms.spark import columns
 from motherlode.transforms.spark.batches import arrow_schema, conformed
 from motherlode.transforms.spark.engine import SparkEngine
@@ -32,9 +33,9 @@ def scan(
     frame: DataFrame,
     summary: Any,
     *,
-    by: Names = None,
+    by: Columns = None,
     time: str | None = None,
-    keep: Names = None,
+    keep: Columns = None,
     lateness: Lateness = "2h",
 ) -> DataFrame:
     """The rows that a copy of `summary` produces, given each key's records in order.
@@ -57,7 +58,7 @@ def scan(
 
 
 def scan_summaries(
-    frame: DataFrame, summary: Any, *, by: Names = None, time: str | None = None
+    frame: DataFrame, summary: Any, *, by: Columns = None, time: str | None = None
 ) -> DataFrame:
     """What `scan` has learnt by the end of a bounded DataFrame, as `summarize` gives it."""
     sequencer = Sequencer(per_key(summary, by), time)

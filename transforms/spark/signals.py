@@ -5,7 +5,8 @@ from typing import Any
 from pyspark.sql import DataFrame
 
 from motherlode.sketches import Bursts, Correlations, InputError
-from motherlode.transforms.sequencer import Lateness, Names
+from motherlode.sketches.items import Columns
+from motherlode.transforms.sequencer import Lateness
 from motherlode.transforms.spark.ordered import scan
 
 
@@ -14,7 +15,7 @@ def bursts(
     value: str | None = None,
     sizes: Any = None,
     *,
-    by: Names = None,
+    by: Columns = None,
     time: str | None = None,
     lateness: Lateness = "2h",
     **parameters: Any,
@@ -26,9 +27,9 @@ def bursts(
 
 def correlations(
     frame: DataFrame,
-    columns: Names = None,
+    columns: Columns = None,
     *,
-    by: Names = None,
+    by: Columns = None,
     time: str | None = None,
     lateness: Lateness = "2h",
     **parameters: Any,
