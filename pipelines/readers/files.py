@@ -65,6 +65,7 @@ def object_file(entry: Any) -> File:
     return File(entry.address, entry.address, entry.size)
 
 
+@functools.lru_cache(64)
 def split_suffixes(name: str) -> tuple[str, str | None]:
     """A name's format suffix and compression: `.log` and gzip for `access.log.2.gz`."""
     stem, suffix = os.path.splitext(name.lower())

@@ -25,17 +25,17 @@ class _Row(NamedTuple):
     cells: list[str]
     start: int
     end: int
-
-    @property
-    def filled(self) -> int:
-        return sum(bool(cell.strip()) for cell in self.cells)
+    filled: int  # cells
 
 
 def find_header(text: str, usual: str, hints: Hints) -> Header:
     """The likeliest reading of a file's first lines. `usual` is the format's own separator."""
-    readings = [
-        _read(text, delimiter, usual, hints) for delimiter in hints.delimiter or usual + _DELIMITERS
-    ]
+    first, *others = hints.delimiter or dict.fromkeys(usual + _DELIMITERS)
+    fit, header = reading = _read(text, first, usual, hints)
+    is_perfect = fit[:4] == (len(set(map(loosely, hints.wanted))), True, 1, 0)
+    if is_perfect and set(others).isdisjoint(text[: header.end]):
+        others = []  # none could fit better
+    readings = [reading, *(_read(text, delimiter, usual, hints) for delimiter in others)]
     if hints.delimiter == " ":  # columns may be aligned by runs of spaces
         readings.append(_read(text, " ", usual, hints, is_aligned=True))
     return max(readings, key=lambda reading: reading[0])[1]
@@ -101,7 +101,8 @@ def _rows(text: str, delimiter: str, skips_spaces: bool) -> list[_Row]:
     )
     try:
         for cells in islice(reader, _SAMPLE_ROWS):
-            rows.append(_Row(cells, rows[-1].end if rows else 0, lines.tell()))
+            start, empty = rows[-1].end if rows else 0, [*map(str.strip, cells)].count("")
+            rows.append(_Row(cells, start, lines.tell(), len(cells) - empty))
     except csv.Error:
         pass  # a cell too long to sample; the rows before it will do
     return rows
