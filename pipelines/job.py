@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 import logging
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -138,3 +139,18 @@ def job(
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def omission_notes(omissions: Counter[str]) -> list[str]:
+    from motherlode.sketches.item_summary import NULL_ITEMS, NULL_WEIGHTS
+
+    wording = {
+        NULL_ITEMS: ("record", "with a null item left out"),
+        NULL_WEIGHTS: ("null weight", "added nothing"),
+    }
+    return [
+        f"{counted(count, wording[why][0])} {wording[why][1]}"
+        if why in wording
+        else f"{why}: {count:,}"
+        for why, count in omissions.items()
+    ]

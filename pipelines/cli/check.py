@@ -15,7 +15,6 @@ from motherlode.pipelines.writers.printable import printable
 from motherlode.transforms.dataflow import NotRun
 from motherlode.transforms.engines import check_engine
 from motherlode.transforms.idle import IdleEngine
-from motherlode.transforms.local.engine import usable_cores
 
 
 class _Check(Run):
@@ -23,7 +22,7 @@ class _Check(Run):
 
     @cached_property
     def engine(self) -> IdleEngine:
-        return IdleEngine(self.options.workers or usable_cores(), self.memory)
+        return IdleEngine(self.threads, self.memory)
 
 
 def checked_plan(job: Job, sides: list[Any], options: Options) -> dict[str, Any]:
@@ -50,7 +49,7 @@ def _check_other_paths(run: Run) -> None:
         if path := getattr(run.options, name, None):
             run.find(path)
     if save := getattr(run.options, "save", None):
-        run.claim(save)
+        run.outputs.claim(save)
 
 
 def as_text(plan: dict[str, Any]) -> str:

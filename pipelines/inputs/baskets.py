@@ -54,7 +54,7 @@ def open_baskets(
 
 def _opened(run: Run, wanted: Sequence[str], separator: str | None) -> Source:
     """All text files are read alike, as the largest suggest: a small one shows too little."""
-    options, files = run.options, run.inputs if isinstance(run.inputs, list) else []
+    options, files = run.options, run.input_files
     format = {None: SOME_BASKETS, "jsonl": LISTED_JSON}.get(options.format, options.format)
     largest = sorted(files, key=lambda file: -(file.size or 0))[:_SAMPLED_FILES]
     source = run.open(wanted, largest[:1] if files[1:] else None, format)

@@ -1,36 +1,32 @@
-"""A text job's inputs as documents: which format they are in, and which columns are needed."""
+"""A text job's inputs as documents: the columns that are needed, in bundles for the workers."""
 
-import glob
 import os
 import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from motherlode.pipelines.inputs.bundles import FILE, Bundle, bundle
+from motherlode.pipelines.inputs.document_formats import open_texts
 from motherlode.pipelines.inputs.references import reference_form
 from motherlode.pipelines.options.texts import SequenceOptions, TextOptions
-from motherlode.pipelines.readers.files import File, real_paths
-from motherlode.pipelines.readers.formats import BY_SUFFIX
-from motherlode.pipelines.readers.layout import Form, loosely
+from motherlode.pipelines.readers.files import File, paths_of
+from motherlode.pipelines.readers.layout import loosely
 from motherlode.pipelines.readers.partitions import folders_below
 from motherlode.pipelines.readers.source import Source
 from motherlode.pipelines.readers.tables.layout import TableLayout
-from motherlode.pipelines.readers.text.delimited import Csv, Lines
-from motherlode.pipelines.readers.text.fasta import Fasta, looks_like_fasta
+from motherlode.pipelines.readers.text.delimited import Lines
+from motherlode.pipelines.readers.text.fasta import Fasta
 from motherlode.pipelines.readers.text.json_lines import JsonLines
-from motherlode.pipelines.readers.text.stream import TextStream
-from motherlode.pipelines.readers.text.verbatim import AFTER, BEFORE, EVERY_LINE, WHOLE_JSON
+from motherlode.pipelines.readers.text.verbatim import AFTER, BEFORE
 from motherlode.pipelines.readers.whole_files import WholeFile
 from motherlode.pipelines.runs.run import Run
-from motherlode.pipelines.stores import checked, is_remote, store_of
-from motherlode.pipelines.writers.atomic import check_writable
-from motherlode.pipelines.writers.output import check_output, is_folder
+from motherlode.pipelines.writers.output import is_folder
 from motherlode.sketches import items
 from motherlode.sketches.errors import InputError
 from motherlode.sketches.text.corpus import Reading, as_documents
@@ -68,14 +64,14 @@ class Opened(NamedTuple):
 def open_documents(run: Run, options: TextOptions, whole_rows: bool = False) -> Opened:
     """With `whole_rows`, all that is needed to write the rows again; else text and ids only."""
     wanted = _wanted(options, options.text)
-    source, parts = _open(
-        run, run.given, _rereadable(run, run.inputs), run.form, wanted, whole_rows
+    source, parts = open_texts(
+        run, run.paths, _rereadable(run, run.inputs), run.form, wanted, whole_rows
     )
     label = _id_column(source, options.id)
     if whole_rows:
         text, columns = parts[0], _all_columns(source, parts[0])
         if not (is_folder(options.output or "") or BEFORE in columns):  # a mirror keeps the folders
-            columns = [*columns, *folders_below(source, run.given)]
+            columns = [*columns, *folders_below(source, run.paths)]
         label = label if label in columns else None
         bundles = bundle(run, source, columns, [*columns, FILE], False)
     else:
@@ -84,14 +80,20 @@ def open_documents(run: Run, options: TextOptions, whole_rows: bool = False) -> 
     reference, sources = options.reference(), [source]
     if reference and reference.inputs is not None:
         inputs = run.find(reference.inputs)
-        _refuse_overwriting(inputs, options)
         its_wanted = _wanted(options, reference.text)
         inputs, form = _rereadable(run, inputs), run.form
         if isinstance(inputs, list):
             known = [*its_wanted, *parts, "text", *filter(None, [reference.id or options.id])]
             form = reference_form(form, source.first, inputs, known, options.encoding)
-        other, its_parts = _open(
-            run, reference.inputs, inputs, form, its_wanted, False, wanted, reference.flag
+        other, its_parts = open_texts(
+            run,
+            paths_of(reference.inputs) or [],
+            inputs,
+            form,
+            its_wanted,
+            False,
+            wanted,
+            reference.flag,
         )
         sources.append(other)
         has_label = options.id and loosely(options.id) in map(loosely, other.first.columns)
@@ -148,53 +150,6 @@ def _reading(options: TextOptions, sources: list[Source]) -> Reading:
     return Reading.of_sequences(options.unit, options.both_strands, alphabet)
 
 
-def _open(
-    run: Run,
-    given: Any,
-    inputs: list[File] | pa.Table,
-    form: Form,
-    wanted: list[str],
-    whole_rows: bool,
-    likely: Sequence[str] = (),
-    reference_flag: str = "",
-) -> tuple[Source, list[str]]:
-    kind = None
-    if isinstance(inputs, list):
-        kind = form.format or _format(run, given, inputs, form, bool(wanted))
-        if whole_rows and not kind:
-            _refuse_mixed_formats(inputs)
-    source = run.open(wanted, inputs, kind, form=form)
-    is_guess = reference_flag and not (kind or wanted or any(form))
-    if isinstance(source.first, Lines) or (is_guess and _is_prose(source, likely)):
-        source = run.open([], inputs, EVERY_LINE, form=form)
-    elif isinstance(source.first, JsonLines) and whole_rows:
-        source = run.open([], inputs, WHOLE_JSON, form=form)
-    parts = _text_columns(source, wanted, likely, f"{reference_flag or '-'}-text")
-    for text in parts:
-        kind = source.schema([text]).types[0]
-        if kind != pa.null() and items.kept_type(kind) != pa.string():
-            name = source.first.file.name
-            raise InputError(f'the column "{text}" of {name} holds {kind}, not text')
-    if len(set(parts)) < len(parts):
-        raise InputError(f"a column is named twice in {', '.join(parts)}")
-    return source, parts
-
-
-def _is_prose(source: Source, likely: Sequence[str]) -> bool:
-    """Whether it passed for a table only because its first line has a word that --where names."""
-    first = source.first
-    has_text = set(map(loosely, first.columns)) & {"text", *map(loosely, likely)}
-    return isinstance(first, Csv) and first.file.suffix not in BY_SUFFIX and not has_text
-
-
-def _refuse_overwriting(inputs: list[File] | pa.Table, options: TextOptions) -> None:
-    taken = set(real_paths(inputs)) if isinstance(inputs, list) else set()
-    if options.output:
-        check_output(options.output, taken, options.origin.in_dated_folders)
-    for path in filter(None, [options.bad_records, options.report]):
-        check_writable(path, taken, options.origin.in_dated_folders)
-
-
 def _rereadable(run: Run, inputs: list[File] | pa.Table) -> list[File] | pa.Table:
     if not isinstance(inputs, list):
         return inputs
@@ -212,79 +167,6 @@ def _saved(run: Run, pipe: File) -> File:
             f"cannot keep {pipe.name} in {tempfile.gettempdir()}: {error.strerror}"
         ) from error
     return replace(pipe, path=copy.name, size=os.path.getsize(copy.name))
-
-
-def given_folders(given: Any) -> list[str]:
-    paths = [given] if isinstance(given, str | os.PathLike) else given
-    return list(filter(_is_folder, (checked(os.fspath(path)) for path in paths)))
-
-
-def _is_folder(path: str) -> bool:
-    if not is_remote(path):
-        return os.path.isdir(path)
-    return not (glob.has_magic(path) or store_of(path).is_file(path))
-
-
-def _format(run: Run, given: Any, files: list[File], form: Form, is_table: bool) -> str | None:
-    """`files` for whatever is not a table, a log, or a single plain text."""
-    tables = [file for file in files if file.suffix in BY_SUFFIX]
-    if len(tables) == len(files):
-        formats = {BY_SUFFIX[file.suffix] for file in files}
-        return formats.pop() if len(formats) == 1 else None
-    if form.names or form.delimiter:
-        return None
-    if _are_fasta(files, run.options.encoding):
-        return "fasta"
-    if is_table or all(file.suffix == ".log" for file in files):
-        return None
-    if 2 * sum(file.size or 0 for file in tables) > sum(file.size or 0 for file in files):
-        other = next(file for file in files if file.suffix not in BY_SUFFIX)
-        raise InputError(
-            f"{tables[0].name} is a table and {other.name} is not; name only the tables, "
-            "or give --format files to take each file as one document"
-        )
-    is_alone = len(files) == 1 and not given_folders(given)
-    if is_alone and files[0].suffix in ("", ".txt"):
-        return None if files[0].size else "lines"
-    return "files"
-
-
-def _are_fasta(files: list[File], encoding: str) -> bool:
-    def is_fasta(file: File) -> bool:
-        if file.suffix in BY_SUFFIX:
-            return BY_SUFFIX[file.suffix] == "fasta"
-        try:
-            return looks_like_fasta(TextStream(file, encoding))
-        except InputError:  # whoever reads the file says so, or sets it aside
-            return False
-
-    filled = [file for file in files if file.size]
-    return bool(filled) and all(map(is_fasta, filled))
-
-
-def _refuse_mixed_formats(files: list[File]) -> None:
-    for file in files:
-        if BY_SUFFIX.get(file.suffix) != BY_SUFFIX.get(files[0].suffix):
-            raise InputError(
-                f"{files[0].name} and {file.name} are in different formats, so their rows cannot "
-                "all be kept whole; convert one, or give --format"
-            )
-
-
-def _text_columns(source: Source, wanted: list[str], likely: Sequence[str], flag: str) -> list[str]:
-    first = source.first
-    if not first.columns:
-        return wanted or ["text"]
-    present = set(map(loosely, first.columns))
-    known = [
-        names for names in (list(likely), ["text"]) if names and present >= set(map(loosely, names))
-    ]
-    if wanted or known:
-        return [first.spelling(name) for name in wanted or known[0]]
-    if len(first.columns) == 1 and loosely(first.columns[0]) != "id":
-        return first.columns[:1]
-    listed = ", ".join(first.columns[:30])
-    raise InputError(f"say which column holds the text with {flag}; {first.file.name} has {listed}")
 
 
 def _id_column(source: Source, wanted: str | None) -> str | None:

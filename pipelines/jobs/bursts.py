@@ -6,18 +6,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from motherlode.pipelines.job import Answer, counted, job
-from motherlode.pipelines.jobs.signals import (
-    amount,
-    coarse_step,
-    each_of,
-    needed_time,
-    read_as_numbers,
-)
-from motherlode.pipelines.modes.folded import omission_notes
-from motherlode.pipelines.modes.ordered import scan_input
-from motherlode.pipelines.options.base import count, option
+from motherlode.pipelines.job import Answer, counted, job, omission_notes
+from motherlode.pipelines.options.base import amount, count, option
 from motherlode.pipelines.options.streams import EventOptions, length
+from motherlode.pipelines.wrappers import each_of, innermost
 from motherlode.sketches.errors import InputError
 
 if TYPE_CHECKING:
@@ -79,6 +71,8 @@ def bursts(options: BurstOptions, run: Run) -> Answer:
       motherlode bursts conn.log.gz --by proto
       motherlode bursts tweets.csv --value value --time timestamp --sizes 5m,1h,6h
     """
+    from motherlode.pipelines.inputs.event_time import coarse_step, needed_time
+    from motherlode.pipelines.modes.ordered import scan_input
     from motherlode.sketches import Bursts
     from motherlode.sketches.signals.sizes import USUAL_SIZES, needs_time
 
@@ -99,7 +93,7 @@ def bursts(options: BurstOptions, run: Run) -> Answer:
         step=step,
         **{name: getattr(options, name) for name in named},
     )
-    read_as_numbers(source, filter(None, [options.value]))
+    source.parse_while_reading(filter(None, [options.value]))
     if not options.value and "value" in source.first.columns:
         run.note('records were counted; to watch the column "value", give --value value')
     rows, summary = scan_input(run, source, blank, by=options.by, time=time, save=options.save)
@@ -112,7 +106,7 @@ def answer_of(summary: Any) -> Answer:
 
 
 def _answer(rows: pa.Table, summary: Any) -> Answer:
-    blank, keys = getattr(summary, "blank", summary), rows.column_names[: len(summary.by)]
+    blank, keys = innermost(summary), rows.column_names[: len(summary.by)]
     if len(rows):
         ties = [
             (name, "ascending") for name in ("start", "size", *keys) if rows[name].type != "null"

@@ -7,16 +7,10 @@ from functools import reduce
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from motherlode.pipelines.job import Answer, counted, job
-from motherlode.pipelines.jobs.learning import (
-    ModelOptions,
-    apply_model,
-    categorical_option,
-    choose_columns,
-    innermost,
-)
-from motherlode.pipelines.modes.ordered import scan_input
 from motherlode.pipelines.options.base import Names, byte_size, count, option
+from motherlode.pipelines.options.models import ModelOptions, categorical_option
 from motherlode.pipelines.options.streams import EventOptions
+from motherlode.pipelines.wrappers import innermost
 from motherlode.sketches.errors import InputError
 
 if TYPE_CHECKING:
@@ -62,6 +56,9 @@ def classify(options: ClassifyOptions, run: Run) -> Answer:
       motherlode classify elec.csv.gz --label class --method ensemble --save elec.model
       motherlode classify today.csv --model elec.model --output predictions.csv
     """
+    from motherlode.pipelines.inputs.columns import choose_columns
+    from motherlode.pipelines.modes.applied import apply_model
+    from motherlode.pipelines.modes.ordered import scan_input
     from motherlode.sketches.models.classifier import Classifier
     from motherlode.sketches.models.hits import Tally
     from motherlode.sketches.models.methods import classifier
@@ -117,7 +114,7 @@ def classify(options: ClassifyOptions, run: Run) -> Answer:
     finding = _accuracy(hits) + ", each record by its shard's tree" * (
         shards > 1 and hits.labelled > 0
     )
-    if (run.is_live and hits.labelled) or (run.outcome and shards == 1):
+    if (run.is_live and hits.labelled) or (run.outputs.outcome and shards == 1):
         run.note(finding)
     unlabelled = model.records - _hits(model).labelled
     notes = (

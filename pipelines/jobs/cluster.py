@@ -7,10 +7,9 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from motherlode.pipelines.job import Answer, counted, job
-from motherlode.pipelines.jobs.learning import ModelOptions, apply_model, choose_columns, in_order
-from motherlode.pipelines.modes.folded import omission_notes
+from motherlode.pipelines.job import Answer, counted, job, omission_notes
 from motherlode.pipelines.options.base import count, option
+from motherlode.pipelines.options.models import ModelOptions
 from motherlode.pipelines.options.streams import TimedOptions
 from motherlode.sketches.errors import InputError
 
@@ -52,8 +51,10 @@ def cluster(options: ClusterOptions, run: Run) -> Answer:
       motherlode cluster trips.parquet --columns lat,lon --clusters 20
       motherlode cluster trips.parquet --columns lat,lon --assign --keep trip --output zones.csv
     """
+    from motherlode.pipelines.inputs.columns import choose_columns
+    from motherlode.pipelines.modes.applied import apply_model
     from motherlode.pipelines.modes.timed import keep, over_time
-    from motherlode.pipelines.runs.run import refuse_pipes
+    from motherlode.pipelines.readers.files import refuse_pipes
     from motherlode.sketches import Birch
     from motherlode.sketches.per_key import per_key
     from motherlode.transforms.plans.models import clustered, refined
@@ -77,15 +78,13 @@ def cluster(options: ClusterOptions, run: Run) -> Answer:
     if run.is_timed:
         return over_time(run, source, blank, answer_of)
     if options.save:
-        run.claim(options.save)
+        run.outputs.claim(options.save)
     batches = run.read(source, blank.reads)
     learnt = clustered(batches, blank)
     if options.assign:
         rows, model = _assign(run, source, learnt, [*blank.reads, *options.keep])
         answer = _assigned(rows, model, model.records)
-    elif options.one_pass or any(
-        file.size is None for file in run.inputs if isinstance(run.inputs, list)
-    ):
+    elif options.one_pass or any(file.size is None for file in run.input_files):
         (model,) = learnt.collect()
         answer = answer_of(model)
     else:
@@ -99,29 +98,21 @@ def _assign(
     run: Run, source: Source, learnt: Flow[Any], columns: list[str]
 ) -> tuple[pa.Table, Any]:
     """One plan gives the rows and the model, which comes along with the first batch."""
-    from motherlode.pipelines.writers.parts import write_by_row
+    from motherlode.pipelines.modes.by_record import by_record
     from motherlode.sketches import Predictor
     from motherlode.sketches.ordered import RECORD_NUMBER
 
     options: Any = run.options
-    kept, models = options.keep, list[Any]()
+    kept = options.keep
 
     def assign(batch: pa.RecordBatch, predictors: list[Predictor]) -> Iterator[Any]:
-        is_first = not len(batch) or not batch[RECORD_NUMBER][0].as_py()
-        yield len(batch), predictors[0].rows(batch), predictors[0].model if is_first else None
+        yield predictors[0].rows(batch)
+        if not len(batch) or not batch[RECORD_NUMBER][0].as_py():
+            yield predictors[0].model
 
     predictor = learnt.map(lambda model: [Predictor(model, kept)])
-    assigned = run.read(source, columns, first_row=0).map(assign, predictor)
-    if run.workers_write:
-        rows, models = write_by_row(run, assigned.map(lambda each: each[1 : 2 + bool(each[2])]))
-        return rows, models[0]
-
-    def parts() -> Iterator[Any]:
-        for *part, model in assigned.collect():
-            models.extend(filter(None, [model]))
-            yield part
-
-    return in_order(parts())[0], models[0]
+    rows, models = by_record(run, run.read(source, columns, first_row=0).map(assign, predictor))
+    return rows, models[0]
 
 
 def _assigned(rows: pa.Table, model: Any, records: int) -> Answer:

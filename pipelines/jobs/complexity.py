@@ -6,11 +6,10 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from motherlode.pipelines.job import Answer, counted, job
-from motherlode.pipelines.options.base import option, whole_number
+from motherlode.pipelines.options.base import number, option, whole_number
 from motherlode.pipelines.options.texts import (
     AgainstOptions,
     SequenceOptions,
-    number,
     reference_option,
 )
 
@@ -65,7 +64,7 @@ def complexity(options: ComplexityOptions, run: Run) -> Answer:
     if run.workers_write:
         scored = analysis.plan(shard(opened.documents, opened.texts, analysis))
         rows, _ = write_placed(run, scored, analysis.schema(opened.texts.id_types[0]))
-        return Answer(rows, run.wrote[-1]["rows"], "")
+        return Answer(rows, run.outputs.wrote[-1]["rows"], "")
     rows = analysis.collect(opened.documents, opened.texts)
     if options.report:
         run.evidence.exhibits, rows = rows.filter(rows[COSTS].is_valid()), rows.drop_columns(COSTS)

@@ -5,38 +5,23 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from motherlode.pipelines.job import Answer, counted, job
-from motherlode.pipelines.jobs.signals import (
-    coarse_step,
-    each_of,
-    evident_time,
-    needed_time,
-    read_as_numbers,
-)
-from motherlode.pipelines.modes.folded import omission_notes
-from motherlode.pipelines.modes.ordered import scan_input
-from motherlode.pipelines.options.base import Names, column_names, option, share
+from motherlode.pipelines.job import Answer, counted, job, omission_notes
+from motherlode.pipelines.options.base import Names, columns_option, option, share
 from motherlode.pipelines.options.streams import EventOptions, length
+from motherlode.pipelines.wrappers import each_of, innermost
 from motherlode.sketches.errors import InputError
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from motherlode.pipelines.readers.source import Source
     from motherlode.pipelines.runs.run import Run
 
 
 @dataclass(kw_only=True)
 class CorrelateOptions(EventOptions):
-    columns: Names = option(
-        (), "a stream each (default: all numeric ones)", "A,B", column_names, repeats=True
-    )
-    by: Names = option(
-        (),
-        "these name each record's stream; with --columns, an answer for each",
-        "A,B",
-        column_names,
-        repeats=True,
+    columns: Names = columns_option("a stream each (default: all numeric ones)")
+    by: Names = columns_option(
+        "these name each record's stream; with --columns, an answer for each"
     )
     value: str | None = option(
         None, "with --by, the numeric column (default: count the records)", "COLUMN"
@@ -76,6 +61,9 @@ def correlate(options: CorrelateOptions, run: Run) -> Answer:
       motherlode correlate prices.csv --max-lag 5
       motherlode correlate metrics.parquet --by host --value cpu --window 6h --slide 1h
     """
+    from motherlode.pipelines.inputs.columns import numeric_columns
+    from motherlode.pipelines.inputs.event_time import coarse_step, evident_time, needed_time
+    from motherlode.pipelines.modes.ordered import scan_input
     from motherlode.sketches import Correlations
     from motherlode.sketches.signals.correlations import needs_time
 
@@ -95,7 +83,7 @@ def correlate(options: CorrelateOptions, run: Run) -> Answer:
         time = evident_time(run, source)
     if not (is_wide or options.value or options.step):
         lengths["step"] = coarse_step(run, source, time)
-    columns = (options.columns or _numeric_columns(run, source, time)) if is_wide else ()
+    columns = (options.columns or numeric_columns(run, source, time)) if is_wide else ()
     named = ("value", "min_correlation", "negative", "timezone", "seed")
     blank = Correlations(
         columns,
@@ -103,7 +91,7 @@ def correlate(options: CorrelateOptions, run: Run) -> Answer:
         time=time,
         **lengths | {name: getattr(options, name) for name in named},
     )
-    read_as_numbers(source, columns or filter(None, [options.value]))
+    source.parse_while_reading(columns or filter(None, [options.value]))
     rows, summary = scan_input(
         run,
         source,
@@ -116,41 +104,6 @@ def correlate(options: CorrelateOptions, run: Run) -> Answer:
     return _answer(rows, summary) if options.window else answer_of(summary)
 
 
-def _numeric_columns(run: Run, source: Source, time: str | None) -> list[str]:
-    """Those whose first values are mostly numbers, but for times and identifiers."""
-    from motherlode.pipelines.inputs.column_roles import holds_times, is_identifier
-    from motherlode.pipelines.readers.layout import loosely
-    from motherlode.pipelines.readers.time_column import likely_times
-    from motherlode.sketches.measures import CATEGORICAL, likely_kind
-
-    if run.stored:
-        return run.stored.columns
-    if not source.first.columns:
-        return ["left", "right"]
-    others = {*map(loosely, [*likely_times(source.first), time or ""])}
-    names = [name for name in source.plain_columns() if loosely(name) not in others]
-    sample = source.first.sample(names) if names else {}
-    words = [name for name in names if likely_kind(sample[name]) == CATEGORICAL]
-    numbers = [name for name in names if name not in words]
-    dates = [name for name in numbers if holds_times(name, sample[name])]
-    identifiers = [name for name in numbers if is_identifier(name, sample[name])]
-    unfit = {*words, *dates, *identifiers}
-    numeric = [name for name in names if name not in unfit]
-    if len(numeric) < 2:
-        besides = f" besides the identifiers {', '.join(identifiers[:30])}" * bool(identifiers)
-        raise InputError(
-            f"{source.first.file.name} has {counted(len(numeric), 'numeric column')}{besides}; if a record "
-            "is one stream's value, name the stream with --by and the number with --value"
-        )
-    if words:
-        run.note(f"left out, since they hold no numbers: {', '.join(words[:30])}")
-    if dates:
-        run.note(f"left out as times, unless among --columns: {', '.join(dates[:30])}")
-    if identifiers:
-        run.note(f"left out as identifiers, unless among --columns: {', '.join(identifiers[:30])}")
-    return numeric
-
-
 def answer_of(summary: Any) -> Answer:
     """The pairs of the latest window."""
     return _answer(summary.result(), summary)
@@ -159,7 +112,7 @@ def answer_of(summary: Any) -> Answer:
 def _answer(rows: pa.Table, summary: Any) -> Answer:
     from motherlode.sketches.signals.pairs import FEW_STREAMS
 
-    settings = getattr(summary, "blank", summary).parameters
+    settings = innermost(summary).parameters
     extents, notes = [each.extent() for each in each_of(summary)], omission_notes(summary.omissions)
     keys = [name for name in rows.column_names[: len(summary.by)] if rows[name].type != "null"]
     if keys and settings["window"]:

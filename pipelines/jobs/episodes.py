@@ -6,10 +6,17 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from motherlode.pipelines.job import Answer, job
-from motherlode.pipelines.modes.folded import empty_is_null, summarize
-from motherlode.pipelines.modes.patterns import answer_of, by_key_or_time
-from motherlode.pipelines.options.base import Names, byte_size, column_names, count, option, share
+from motherlode.pipelines.options.base import (
+    Names,
+    byte_size,
+    columns_option,
+    count,
+    empty_is_null,
+    option,
+    share,
+)
 from motherlode.pipelines.options.streams import TimedOptions, length
+from motherlode.pipelines.wrappers import each_of
 from motherlode.sketches.errors import InputError
 
 if TYPE_CHECKING:
@@ -22,7 +29,7 @@ _BYTES_PER_EVENT, _INFLATION = 4, 16  # at least, of stored input; and at most, 
 
 @dataclass(kw_only=True)
 class EpisodeOptions(TimedOptions):
-    item: Names = option((), "the event's column, or several", "A,B,C", column_names, repeats=True)
+    item: Names = columns_option("the event's column, or several", "A,B,C")
     within: str | int = option(
         "2s", "the width of a window: a time, or so many records", "LENGTH", length
     )
@@ -61,7 +68,9 @@ def episodes(options: EpisodeOptions, run: Run) -> Answer:
       motherlode episodes conn.log.gz --item id.resp_p --within 2s --support 0.001
       motherlode episodes clicks.csv --item page --by user --within 5m --max-size 3
     """
-    from motherlode.pipelines.inputs.event_time import time_column
+    from motherlode.pipelines.inputs.event_time import likely_time, time_column
+    from motherlode.pipelines.modes.folded import summarize
+    from motherlode.pipelines.modes.patterns import answer_of, by_key_or_time
     from motherlode.sketches import SerialEpisodes
     from motherlode.sketches.itemsets.episodes import DEFAULT_SUPPORT
     from motherlode.sketches.ordered import RECORD_NUMBER
@@ -69,7 +78,9 @@ def episodes(options: EpisodeOptions, run: Run) -> Answer:
 
     by_number = str(options.within).isdigit()
     source = run.open([*options.item, *options.by], wants_all=not (options.item or by_number))
-    time = None if by_number else time_column(run, source, _time(options, source))
+    other_way = ", or give --within as a number of records"
+    name = None if by_number else options.time or likely_time(source, other_way)
+    time = time_column(run, source, name)
     if not (options.item or source.plain_columns()) and source.first.columns:
         raise InputError(f"an event is one value, and {source.first.file.name} holds only lists")
     item = source.item_columns(options.item, [*options.by, time.name if time else ""])
@@ -87,27 +98,15 @@ def episodes(options: EpisodeOptions, run: Run) -> Answer:
     )
     if run.stored and not options.window:
         stored = run.stored.current() if options.half_life else run.stored
-        for each in getattr(stored, "summaries", [stored]):
+        for each in each_of(stored):
             each.make_room(options.lateness)
     if options.by or run.is_timed:
         return by_key_or_time(run, source, summary, time)
     batches = run.read(source, item, time=time, first_row=None if time else 0)
     if options.save or _fits(source, summary):
-        return answer_of(summarize(run, source, batches, summary, options.save))
+        return answer_of(summarize(run, source.hints, batches, summary, options.save))
     (found,) = serial_episodes(batches, summary).collect()
     return answer_of(found)
-
-
-def _time(options: EpisodeOptions, source: Source) -> str:
-    from motherlode.pipelines.readers.time_column import likely_times
-
-    likely = [options.time] if options.time else likely_times(source.first)
-    if len(likely) != 1 and source.first.columns:
-        raise InputError(
-            "say which column holds the time with --time, or give --within as a number of records; "
-            f"{source.first.file.name} has {', '.join((likely or source.plain_columns())[:30])}"
-        )
-    return likely[0] if likely else "time"
 
 
 def _fits(source: Source, summary: Any) -> bool:

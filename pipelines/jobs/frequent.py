@@ -5,14 +5,14 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from motherlode.pipelines.job import Answer, counted, job
-from motherlode.pipelines.modes.folded import omission_notes, summarize
+from motherlode.pipelines.job import Answer, counted, job, omission_notes
 from motherlode.pipelines.options.base import (
     Names,
-    column_names,
     count,
+    item_option,
     option,
     share,
+    weight_option,
 )
 from motherlode.pipelines.options.streams import TimedOptions
 
@@ -23,17 +23,13 @@ if TYPE_CHECKING:
 
 @dataclass(kw_only=True)
 class FrequentOptions(TimedOptions):
-    item: Names = option(
-        (), "the column, or several for a tuple", "A,B,C", column_names, repeats=True
-    )
+    item: Names = item_option()
     support: float | None = option(
         None, "the least share of the total (default: 0.001)", "SHARE", share
     )
     top: int | None = option(None, "list the K most frequent instead", "K", count)
     exact: bool = option(False, "exact items and counts, by a second pass where one is needed")
-    weight: Names = option(
-        (), "count these columns' sum instead of rows", "A,B", column_names, repeats=True
-    )
+    weight: Names = weight_option()
     method: str = option(
         "kps", "the algorithm; full counts every item", choices=("kps", "lossy", "sample", "full")
     )
@@ -57,7 +53,8 @@ def frequent(options: FrequentOptions, run: Run) -> Answer:
       motherlode frequent conn.log --item id.orig_h --top 5 --window 5m --follow
     """
     from motherlode.pipelines.inputs.event_time import time_name
-    from motherlode.pipelines.runs.run import refuse_pipes
+    from motherlode.pipelines.modes.folded import summarize
+    from motherlode.pipelines.readers.files import refuse_pipes
     from motherlode.sketches import FrequentItems
     from motherlode.transforms.plans.frequent import refinement
 
@@ -84,7 +81,8 @@ def frequent(options: FrequentOptions, run: Run) -> Answer:
     batches = run.read(source, summary.by + summary.item, summary.weight)
     refine = refinement(batches, summary, options.exact)
     return answer_of(
-        summarize(run, source, batches, summary, options.save, refine), can_settle=not options.exact
+        summarize(run, source.hints, batches, summary, options.save, refine),
+        can_settle=not options.exact,
     )
 
 

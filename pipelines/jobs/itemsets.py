@@ -7,9 +7,15 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from motherlode.pipelines.job import Answer, job
-from motherlode.pipelines.modes.folded import empty_is_null, summarize
-from motherlode.pipelines.modes.patterns import answer_of, by_key_or_time
-from motherlode.pipelines.options.base import Names, byte_size, column_names, count, option, share
+from motherlode.pipelines.options.base import (
+    Names,
+    byte_size,
+    columns_option,
+    count,
+    empty_is_null,
+    option,
+    share,
+)
 from motherlode.pipelines.options.streams import TimedOptions
 from motherlode.sketches.errors import InputError
 
@@ -19,22 +25,13 @@ if TYPE_CHECKING:
 
 @dataclass(kw_only=True)
 class BasketOptions(TimedOptions):
-    item: Names = option(
-        (),
+    item: Names = columns_option(
         "a column of lists, or columns whose cells are items, as column=value "
         "(default: a basket a line, or the only list, or every column)",
         "A,B,C",
-        column_names,
-        repeats=True,
     )
     separator: str | None = option(None, "between the items of a cell that holds several", "TEXT")
-    basket: Names = option(
-        (),
-        "join the rows that share these columns into one basket",
-        "A,B",
-        column_names,
-        repeats=True,
-    )
+    basket: Names = columns_option("join the rows that share these columns into one basket")
     support: float = option(0.01, "the least share of the baskets", "SHARE", share)
     min_count: int | None = option(
         None, "the least count besides, for small keys and windows", "N", count
@@ -105,6 +102,8 @@ def rules(options: RuleOptions, run: Run) -> Answer:
 
 def _mine(options: BasketOptions, run: Run, kind: Any, **own: Any) -> Answer:
     from motherlode.pipelines.inputs.baskets import open_baskets
+    from motherlode.pipelines.modes.folded import summarize
+    from motherlode.pipelines.modes.patterns import answer_of, by_key_or_time
     from motherlode.transforms.plans import patterns
 
     if options.basket and (options.separator or run.is_timed):
@@ -140,7 +139,7 @@ def _mine(options: BasketOptions, run: Run, kind: Any, **own: Any) -> Answer:
         (found,) = patterns.frequent_itemsets(batches, summary, is_exact).collect()
     elif can_reread and is_exact:
         refine = partial(patterns.counted_exactly, batches, summary)
-        found = summarize(run, source, batches, summary, options.save, refine)
+        found = summarize(run, source.hints, batches, summary, options.save, refine)
     else:
-        found = summarize(run, source, batches, summary, options.save)
+        found = summarize(run, source.hints, batches, summary, options.save)
     return answer_of(found, "--exact")

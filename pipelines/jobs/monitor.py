@@ -5,12 +5,19 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from motherlode.pipelines.job import Answer, counted, job
-from motherlode.pipelines.jobs.signals import amount, each_of
-from motherlode.pipelines.modes.folded import omission_notes
-from motherlode.pipelines.modes.ordered import scan_input
-from motherlode.pipelines.options.base import Names, column_names, count, option, share
+from motherlode.pipelines.job import Answer, counted, job, omission_notes
+from motherlode.pipelines.options.base import (
+    Names,
+    amount,
+    columns_option,
+    count,
+    item_option,
+    option,
+    share,
+    weight_option,
+)
 from motherlode.pipelines.options.streams import EventOptions
+from motherlode.pipelines.wrappers import each_of, innermost
 from motherlode.sketches.errors import InputError
 
 if TYPE_CHECKING:
@@ -22,12 +29,8 @@ if TYPE_CHECKING:
 @dataclass(kw_only=True)
 class MonitorOptions(EventOptions):
     unused: ClassVar[tuple[str, ...]] = ("seed",)
-    item: Names = option(
-        (), "the column, or several for a tuple", "A,B,C", column_names, repeats=True
-    )
-    site: Names = option(
-        (), "the column that says where a record arrived", "A,B", column_names, repeats=True
-    )
+    item: Names = item_option()
+    site: Names = columns_option("the column that says where a record arrived")
     top: int = option(10, "how many items to keep track of", "K", count)
     error: float = option(
         0.001,
@@ -36,9 +39,7 @@ class MonitorOptions(EventOptions):
         share,
     )
     tolerance: float = option(0.0, "or as a count, while that is more", "N", amount)
-    weight: Names = option(
-        (), "count these columns' sum instead of rows", "A,B", column_names, repeats=True
-    )
+    weight: Names = weight_option()
     time: str | None = option(None, "replay in the order of this column, not the input's", "COLUMN")
 
 
@@ -51,6 +52,9 @@ def monitor(options: MonitorOptions, run: Run) -> Answer:
     example:
       motherlode monitor conn.log.gz --item id.orig_h --site proto --top 10
     """
+    import pyarrow.compute as pc
+
+    from motherlode.pipelines.modes.ordered import scan_input
     from motherlode.sketches import TopMonitor
 
     if not options.site:
@@ -65,21 +69,19 @@ def monitor(options: MonitorOptions, run: Run) -> Answer:
     rows, summary = scan_input(
         run, source, blank, by=options.by, time=options.time, save=options.save, weights=weights
     )
-    changes = rows["change"].to_pylist().count("enters")
+    changes = pc.sum(pc.equal(rows["change"], "enters")).as_py() or 0
     return _answer(rows, summary, f"{counted(changes, 'change')} of the top {options.top:,}", 2)
 
 
 def answer_of(summary: Any) -> Answer:
     """The top as it stands."""
-    return _answer(
-        summary.result(), summary, f"the top {getattr(summary, 'blank', summary).top:,}", 0
-    )
+    return _answer(summary.result(), summary, f"the top {innermost(summary).top:,}", 0)
 
 
 def _answer(rows: pa.Table, summary: Any, finding: str, more_labels: int) -> Answer:
     from motherlode.pipelines.writers.terminal import quantity
 
-    monitors, item = each_of(summary), getattr(summary, "blank", summary).item
+    monitors, item = each_of(summary), innermost(summary).item
     messages = sum(each.messages for each in monitors)
     tolerance = max((each.tolerance for each in monitors), default=0)
     sites = max((each.sites for each in monitors), default=0)

@@ -2,19 +2,12 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from motherlode.pipelines.job import Answer, counted, job
-from motherlode.pipelines.jobs.learning import (
-    ModelOptions,
-    apply_model,
-    categorical_option,
-    choose_columns,
-)
-from motherlode.pipelines.modes.ordered import scan_input
-from motherlode.pipelines.options.base import Names, count, option
+from motherlode.pipelines.options.base import Names, count, number, option
+from motherlode.pipelines.options.models import ModelOptions, categorical_option
 from motherlode.pipelines.options.streams import EventOptions
 from motherlode.sketches.errors import InputError
 
@@ -26,15 +19,6 @@ if TYPE_CHECKING:
 _UNREACHED = 1e300  # with --top, no record's own row need travel
 
 
-def _score(value: Any) -> float:
-    try:
-        if math.isfinite(score := float(value)):
-            return score
-    except ValueError:
-        pass
-    raise ValueError("a number like 12")
-
-
 @dataclass(kw_only=True)
 class OutlierOptions(ModelOptions, EventOptions):
     for_learning: ClassVar[tuple[str, ...]] = (
@@ -42,7 +26,7 @@ class OutlierOptions(ModelOptions, EventOptions):
         *("categorical", "half_life", "score"),
     )
     top: int | None = option(None, "only the K highest scores, the highest first", "K", count)
-    min_score: float | None = option(None, "or only the records that reach this", "SCORE", _score)
+    min_score: float | None = option(None, "or only the records that reach this", "SCORE", number)
     categorical: Names = categorical_option()
     half_life: int = option(50_000, "records after which one counts half", "N", count)
     score: str = option(
@@ -63,6 +47,9 @@ def outliers(options: OutlierOptions, run: Run) -> Answer:
       motherlode outliers conn.log.gz --columns service,duration,orig_bytes --top 10 --keep uid
       motherlode outliers conn.log --columns service,duration,orig_bytes --follow --min-score 15
     """
+    from motherlode.pipelines.inputs.columns import choose_columns
+    from motherlode.pipelines.modes.applied import apply_model
+    from motherlode.pipelines.modes.ordered import scan_input
     from motherlode.pipelines.modes.timed import over_time
     from motherlode.sketches import SmartSifter
     from motherlode.sketches.per_key import per_key
@@ -76,7 +63,7 @@ def outliers(options: OutlierOptions, run: Run) -> Answer:
     if options.model:
         rows, predictor = apply_model(run, SmartSifter, "a model of outliers")
         if options.top:
-            rows = rows.sort_by([("score", "descending"), ("row", "ascending")])[: options.top]
+            rows = _highest(rows, options.top)
         return _answer(rows, predictor.records, predictor.model)
     source, columns, categorical = choose_columns(run)
     blank = SmartSifter(
@@ -105,6 +92,18 @@ def outliers(options: OutlierOptions, run: Run) -> Answer:
         is_answer=True,
     )
     return answer_of(model) if options.top else _answer(rows, model.records, model)
+
+
+def _highest(rows: pa.Table, count: int) -> pa.Table:
+    """A batch at a time, since the rows may lie on disk."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    def of(some: pa.Table) -> pa.Table:
+        order = [("score", "descending"), ("row", "ascending")]
+        return some.take(pc.sort_indices(some, order)[:count])
+
+    return of(pa.concat_tables([rows[:0], *(of(pa.table(each)) for each in rows.to_batches())]))
 
 
 def answer_of(model: Any) -> Answer:

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from motherlode.pipelines.job import Answer, counted, job
-from motherlode.pipelines.modes.folded import empty_is_null
 from motherlode.pipelines.options.base import (
     Names,
     Options,
-    column_names,
+    columns_option,
     count,
+    empty_is_null,
+    item_option,
     option,
     share,
     whole_number,
@@ -23,12 +24,8 @@ if TYPE_CHECKING:
 
 @dataclass(kw_only=True)
 class OverlapOptions(Options):
-    item: Names = option(
-        (), "the column, or several for a tuple", "A,B,C", column_names, repeats=True
-    )
-    right_item: Names = option(
-        (), "its columns on the right, if named otherwise", "A,B,C", column_names, repeats=True
-    )
+    item: Names = item_option()
+    right_item: Names = columns_option("its columns on the right, if named otherwise", "A,B,C")
     top: int | None = option(None, "list the K keys that add most to the join instead", "K", count)
     error: float = option(0.01, "relative standard error", "SHARE", share)
     seed: int = option(0, "of the hash function", "N", whole_number)
@@ -45,7 +42,7 @@ def overlap(options: OverlapOptions, run: Run) -> Answer:
       motherlode overlap monday.log.gz tuesday.log.gz --item id.orig_h
       motherlode overlap 'orders/*.parquet' users.csv --item user_id --right-item id --top 10
     """
-    from motherlode.pipelines.runs.run import refuse_pipes
+    from motherlode.pipelines.readers.files import refuse_pipes
     from motherlode.transforms.plans import overlap as plan
 
     sides, flows, schemas = [run.inputs, *run.other_inputs], [], []

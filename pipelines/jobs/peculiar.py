@@ -6,11 +6,10 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from motherlode.pipelines.job import Answer, counted, job
-from motherlode.pipelines.options.base import option
+from motherlode.pipelines.options.base import number, option
 from motherlode.pipelines.options.texts import (
     Reference,
     UnusualOptions,
-    number,
     reference_option,
     reference_text_option,
 )

@@ -8,8 +8,14 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from motherlode.pipelines.job import Answer, counted, job
-from motherlode.pipelines.modes.folded import empty_is_null, summarize
-from motherlode.pipelines.options.base import Names, column_names, count, option, share
+from motherlode.pipelines.options.base import (
+    Names,
+    column_names,
+    count,
+    empty_is_null,
+    option,
+    share,
+)
 from motherlode.pipelines.options.streams import TimedOptions
 
 if TYPE_CHECKING:
@@ -66,6 +72,7 @@ def profile(options: ProfileOptions, run: Run) -> Answer:
     import pyarrow.compute as pc
 
     from motherlode.pipelines.inputs.event_time import time_name
+    from motherlode.pipelines.modes.folded import summarize
     from motherlode.sketches import Profile
     from motherlode.sketches.moments.statistics import STATISTICS, is_quantile
 
@@ -98,7 +105,7 @@ def profile(options: ProfileOptions, run: Run) -> Answer:
         answer = over_time(run, source, summary, answer_of)
     else:
         batches = run.read(source, summary.by + summary.item)
-        answer = answer_of(summarize(run, source, batches, summary, options.save))
+        answer = answer_of(summarize(run, source.hints, batches, summary, options.save))
     asked = list(filter(is_quantile, summary.statistics if options.statistic else ()))
     if asked and answer.records and not run.is_live:
         answered = (

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -17,9 +16,9 @@ from motherlode.pipelines.jobs import (
     outliers,
     profile,
 )
-from motherlode.pipelines.modes import patterns
 from motherlode.pipelines.options.base import Names, Options, column_names, option, path
 from motherlode.pipelines.options.streams import length
+from motherlode.pipelines.wrappers import innermost
 from motherlode.sketches.coverage import OverlapError
 from motherlode.sketches.errors import InputError
 
@@ -76,9 +75,13 @@ def merge(options: MergeOptions, run: Run) -> Answer:
       motherlode merge daily/2024-04-*.summary --save 2024-04.summary
       motherlode merge hourly/*.summary --window 1mo
     """
+    from motherlode.pipelines.readers.files import real_paths
+
     first, *others = _files(run)
     if options.save:
-        run.claim(options.save, may_be_input=True)  # a running total replaces itself
+        run.outputs.claim(
+            options.save, real_paths(run.input_files)
+        )  # a running total replaces itself
     whole = _opened(first, options)
     for file in others:
         summary = _opened(file, options)
@@ -100,7 +103,7 @@ def merge(options: MergeOptions, run: Run) -> Answer:
             raise InputError(f"cannot merge {file.name} with {earlier}: {error}{advice}") from None
     whole = run.evidence.summary = _rolled_up(whole, options.by)
     if options.save:
-        run.write_on_commit(options.save, whole.to_bytes())
+        run.outputs.write_on_commit(options.save, whole.to_bytes())
     return _answer_of(whole)
 
 
@@ -122,10 +125,9 @@ def _files(run: Run) -> list[File]:
     """With repeats, which other jobs drop: here one means a mistake that the user should hear of."""
     from motherlode.pipelines.readers.files import find_files
 
-    if not isinstance(run.inputs, list):
+    if not run.paths:
         raise InputError("give the paths of saved summaries")
-    given = run.given if isinstance(run.given, list | tuple) else [run.given]
-    return [file for each in given for file in find_files([os.fspath(each)])]
+    return [file for path in run.paths for file in find_files([path])]
 
 
 def _opened(file: File, options: ShowOptions) -> Summary:
@@ -160,6 +162,7 @@ def _rolled_up(summary: Any, by: Names | None) -> Summary:
 
 
 def _answer_of(summary: Any) -> Answer:
+    from motherlode.pipelines.modes import patterns
     from motherlode.pipelines.modes.timed import answer_over_time
     from motherlode.sketches import (
         Birch,
@@ -179,7 +182,7 @@ def _answer_of(summary: Any) -> Answer:
         return answer_over_time(summary, _answer_of)
     if isinstance(summary, FrequentItems):
         return frequent.answer_of(summary, can_settle=False)
-    if isinstance(getattr(summary, "blank", summary), PatternSummary):
+    if isinstance(innermost(summary), PatternSummary):
         return patterns.answer_of(summary)
     if isinstance(summary, Profile):
         return profile.answer_of(summary)
@@ -191,7 +194,7 @@ def _answer_of(summary: Any) -> Answer:
         (Correlations, correlate.answer_of),
         (TopMonitor, monitor.answer_of),
     ):
-        if isinstance(getattr(summary, "blank", summary), kind):
+        if isinstance(innermost(summary), kind):
             return answer_of(summary)
     rows = summary.result()
     if "estimate" not in rows.column_names:

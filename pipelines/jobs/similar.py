@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from motherlode.pipelines.job import Answer, counted, job
-from motherlode.pipelines.options.base import count, option
-from motherlode.pipelines.options.texts import AgainstOptions, Reference, number, reference_option
+from motherlode.pipelines.options.base import count, number, option
+from motherlode.pipelines.options.texts import AgainstOptions, Reference, reference_option
 
 if TYPE_CHECKING:
     import pyarrow as pa

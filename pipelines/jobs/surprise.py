@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from motherlode.pipelines.job import Answer, counted, job
-from motherlode.pipelines.options.base import option, whole_number
-from motherlode.pipelines.options.texts import UnusualOptions, number
+from motherlode.pipelines.options.base import number, option, whole_number
+from motherlode.pipelines.options.texts import UnusualOptions
 
 if TYPE_CHECKING:
     from motherlode.pipelines.runs.run import Run

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from motherlode.pipelines.job import Answer, counted, job
-from motherlode.pipelines.options.base import count, option
+from motherlode.pipelines.options.base import amount, count, option
 from motherlode.pipelines.options.texts import TextOptions
 
 if TYPE_CHECKING:
@@ -17,20 +17,12 @@ if TYPE_CHECKING:
 _FOLDED, _SHOWN, _PARTS_SHOWN = 500, 10, 30  # of the terminal's table
 
 
-def _height(value: Any) -> float:
-    if not str(value).replace(".", "", 1).isdecimal():
-        raise ValueError("a number from 1 up")
-    return float(value)
-
-
 @dataclass(kw_only=True)
 class TemplatesOptions(TextOptions):
     min_length: int | None = option(
         None, "the shortest part (default: 12 characters, 2 words or 1 line)", "N", count
     )
-    min_spike: float = option(
-        2.0, "how far a template must stand out of the spectrum", "X", _height
-    )
+    min_spike: float = option(2.0, "how far a template must stand out of the spectrum", "X", amount)
 
 
 @job(TemplatesOptions)

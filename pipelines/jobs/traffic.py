@@ -6,9 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from motherlode.pipelines.job import Answer, counted, job
-from motherlode.pipelines.jobs.learning import columns_option
-from motherlode.pipelines.modes.ordered import scan_input
-from motherlode.pipelines.options.base import Names, option
+from motherlode.pipelines.options.base import Names, columns_option, option
 from motherlode.pipelines.options.streams import EventOptions, length
 
 if TYPE_CHECKING:
@@ -39,6 +37,7 @@ def traffic(options: TrafficOptions, run: Run) -> Answer:
     """
     import pyarrow.compute as pc
 
+    from motherlode.pipelines.modes.ordered import scan_input
     from motherlode.sketches import TrafficFeatures
 
     keys: Any = {

@@ -8,7 +8,14 @@ from typing import TYPE_CHECKING, ClassVar
 
 from motherlode.pipelines.job import Answer, job
 from motherlode.pipelines.jobs import frequent
-from motherlode.pipelines.options.base import Names, column_names, count, option, share
+from motherlode.pipelines.options.base import (
+    Names,
+    count,
+    item_option,
+    option,
+    share,
+    weight_option,
+)
 from motherlode.pipelines.options.streams import TimedOptions
 from motherlode.sketches.errors import InputError
 
@@ -19,17 +26,13 @@ if TYPE_CHECKING:
 @dataclass(kw_only=True)
 class TrendsOptions(TimedOptions):
     unused: ClassVar[tuple[str, ...]] = ("half_life",)
-    item: Names = option(
-        (), "the column, or several for a tuple", "A,B,C", column_names, repeats=True
-    )
+    item: Names = item_option()
     support: float = option(
         0.001, "compare the items with this share in either window", "SHARE", share
     )
     min_change: float = option(0.0, "the least change of share, like 0.05 or 5%", "SHARE", share)
     top: int | None = option(None, "list the K largest changes of each window", "K", count)
-    weight: Names = option(
-        (), "count these columns' sum instead of rows", "A,B", column_names, repeats=True
-    )
+    weight: Names = weight_option()
 
     def __post_init__(self) -> None:
         if not self.window:

@@ -1,6 +1,5 @@
 """A live job on Beam or Spark: what its workers read, and where its outcomes go."""
 
-import dataclasses
 import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -13,19 +12,18 @@ from motherlode.pipelines.inputs.event_time import stamped, stamps_arrival
 from motherlode.pipelines.job import Answer, counted
 from motherlode.pipelines.live.kafka import read_settings
 from motherlode.pipelines.live.messages import Messages
-from motherlode.pipelines.live.outlet import Parts, check_adding_output
+from motherlode.pipelines.live.outlet import Outlet
 from motherlode.pipelines.readers.bad_records import as_line
 from motherlode.pipelines.readers.files import File, find_files
 from motherlode.pipelines.readers.layout import Layout, Place
-from motherlode.pipelines.readers.reader import Reader
+from motherlode.pipelines.readers.reader import Reader, Wanted
 from motherlode.pipelines.readers.source import Source, Split
-from motherlode.pipelines.runs.run import Run, Wanted
+from motherlode.pipelines.runs.run import Run
 from motherlode.pipelines.runs.screen import Screen
 from motherlode.pipelines.stores import absolute
 from motherlode.pipelines.writers.atomic import atomic_file
-from motherlode.pipelines.writers.output import write_output
 from motherlode.sketches.errors import InputError
-from motherlode.transforms.live.answer import LiveAnswer, with_revision
+from motherlode.transforms.live.answer import LiveAnswer
 from motherlode.transforms.live.keeper import Keeper, LivePlan, Outcome, Parcel
 
 _SETTLING = 1.0  # seconds that a new file must lie unchanged, in case it is being copied in
@@ -40,11 +38,8 @@ def follow_on_cluster(
     layout: Answer,
 ) -> None:
     options: Any = run.options
-    going, keeper, adds_rows = (
-        run.continuation,
-        Keeper(summary, answer_of),
-        answer_of(summary.empty()).adds_rows,
-    )
+    going, keeper = run.continuation, Keeper(summary, answer_of)
+    adds_rows = answer_of(summary.empty()).adds_rows
     assert going
     if options.save:
         raise InputError(
@@ -53,12 +48,9 @@ def follow_on_cluster(
     if not (options.output or type(run.screen) is not Screen):
         raise InputError("a live job on a cluster needs an output")
     if not (going.has_sample or going.topic or going.kept):
-        run.streamed, run.is_written = (0, "stopped before the first file"), True
+        run.outputs.streamed(0, "stopped before the first file")
         return
-    check_adding_output(options.output, adds_rows)
-    parts = (
-        Parts(options.output, 2**62 * bool(going.kept)) if options.output and adds_rows else None
-    )
+    outlet = Outlet(run, layout, adds_rows, 2**62 * bool(going.kept))
     aside = going.set_aside_path
     base = os.path.getsize(aside) if aside and os.path.isfile(aside) else 0
     if going.state and not going.kept:
@@ -68,9 +60,7 @@ def follow_on_cluster(
             aside=base,
             date_order=wanted.time and wanted.time.date_order,
         )
-    sink = Sink(
-        options.output, parts, run.screen, layout, adds_rows, aside, going.kept.get("aside", base)
-    )
+    sink = Sink(outlet, run.screen, adds_rows, aside, going.kept.get("aside", base))
     reading = Reading(
         run.reader(source, *wanted[:2], time=wanted.time),
         keeper,
@@ -90,9 +80,9 @@ def follow_on_cluster(
     )
     finding = run.engine.follow(plan)
     if sink.set_aside:
-        run.set_aside = {"records": sink.set_aside, "file": aside}
+        run.outputs.set_aside = {"records": sink.set_aside, "file": aside}
         run.note(f"{counted(sink.set_aside, 'record')} set aside" + f" in {aside}" * bool(aside))
-    run.streamed, run.is_written = (sink.records, finding), True
+    run.outputs.streamed(sink.records, finding)
 
 
 @dataclass(frozen=True)
@@ -153,10 +143,8 @@ class Reading:
 class Sink:
     """Writing an outcome twice leaves what writing it once does."""
 
-    output: str | None
-    parts: Parts | None
+    outlet: Outlet
     screen: Screen
-    layout: Answer
     adds_rows: bool
     aside: str | None
     aside_base: int  # what that file held before
@@ -164,23 +152,16 @@ class Sink:
     set_aside: int = field(default=0, init=False)
 
     def __call__(self, outcome: Outcome) -> None:
-        self.records, self.set_aside = (
-            self.records + outcome.records,
-            self.set_aside + outcome.late + outcome.unreadable,
-        )
+        self.records += outcome.records
+        self.set_aside += outcome.late + outcome.unreadable
         if outcome.aside:
             self._set_aside(outcome)
         if (rows := outcome.rows) is None:
             return
-        answer = dataclasses.replace(self.layout, rows=rows, records=self.records)
-        if self.parts:
-            self.parts.write(outcome.number, rows)
-        elif self.output:
-            write_output(rows, self.output)
         if self.adds_rows:
-            self.screen.add(answer)
+            self.outlet.add(outcome.number, rows)
         else:
-            self.screen.replace(answer, with_revision(rows, outcome.number), is_final=True)
+            self.outlet.replace(rows, self.records, outcome.number, is_final=True)
 
     def _set_aside(self, outcome: Outcome) -> None:
         lines = "".join(f"{line}\n" for line in outcome.aside).encode()

@@ -2,11 +2,7 @@
 
 import os
 import re
-import signal
 import stat
-import sys
-import threading
-import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import cached_property
@@ -16,6 +12,7 @@ from typing import Any
 from motherlode.pipelines.live.feed import Feed, Sample
 from motherlode.pipelines.live.files import FileFeed
 from motherlode.pipelines.live.state import State
+from motherlode.pipelines.live.stopping import stop_on_signals
 from motherlode.pipelines.options.base import WRITTEN
 from motherlode.pipelines.options.streams import LiveOptions
 from motherlode.pipelines.readers.files import STANDARD_INPUT, File, find_files
@@ -25,7 +22,6 @@ from motherlode.sketches.errors import InputError
 from motherlode.sketches.moments.morris import MorrisCounter
 
 _TOPIC = re.compile(r"(kafka|pubsub)://")
-_SAME_SIGNAL = 2.0  # seconds
 
 
 class Continuation(ExitStack):
@@ -34,77 +30,41 @@ class Continuation(ExitStack):
     def __init__(
         self,
         job: str,
-        paths: list[str] | None,
+        paths: list[str],
         options: LiveOptions,
         say: Callable[[str], None],
         only_checks: bool = False,
     ) -> None:
-        """`paths` is None for a table in memory."""
+        """A table in memory has no `paths`."""
         super().__init__()
-        self.options, self.paths, self.say = options, paths or [], say
-        self.stop, self.has_sample, self._signalled = Event(), False, 0.0
+        self.options, self.paths, self.say = options, paths, say
+        self.stop, self.has_sample = Event(), False
         self.topic = next(filter(_TOPIC.match, self.paths), None)
         self.pipe = next(filter(_is_pipe, self.paths), None)
         self.follows = bool(options.follow or self.topic)
-        if self.follows and (paths is None or ((self.topic or self.pipe) and self.paths[1:])):
-            raise InputError("a live run reads files and folders, or else one pipe or one topic")
-        if options.start == "end" and not self.follows:
-            raise InputError("--start end needs --follow")
         self.is_on_cluster = self.follows and options.engine != "local"
-        if self.follows and not self.is_on_cluster:
-            for path in filter(
-                is_remote, [*self.paths, options.state or "", options.bad_records or ""]
-            ):
-                raise InputError(
-                    f"a live run on this machine cannot follow or add to {path}; "
-                    "leave out --follow, and schedule runs with --state"
-                )
-        self.state: State | None = None
-        if self.is_on_cluster:
-            self._check_for_cluster()
-        if options.state:
-            self.state = State(options.state, job, options.identity(), not only_checks)
-            self.callback(self.state.close)
-        self.kept: dict[str, Any] = self.state.kept if self.state else {}
-        self._started_at = (
-            None  # the positions of a first run that started at the end, and got no further
-        )
-        if "started_at" in self.kept and self.state:
-            self._started_at, self.kept, self.state.summary = self.kept["started_at"], {}, None
-        # Once a live run has written rows that add up, later runs must add to them.
-        is_draining = self.kept.get("adds_rows")
-        is_piped = (
-            self.pipe
-            and not self.paths[1:]
-            and not (self.pipe == STANDARD_INPUT and stat.S_ISREG(os.fstat(0).st_mode))
-            and options.has_windows
-            and is_folder(options.output or "/")
-        )
-        self.is_live = bool(self.follows or is_draining or (is_piped and options.engine == "local"))
-        try:
-            if is_draining and (paths is None or options.engine != "local"):
-                raise InputError(
-                    f"the state in {options.state} is that of a live run; go on with files, on --engine local"
-                )
-            if self.kept and self.kept.get("engine") != (
-                options.engine if self.is_on_cluster else None
-            ):
-                kind = "was" if "engine" in self.kept else "was not"
-                raise InputError(
-                    f"{options.state} {kind} made by a live run on Spark; give another --state"
-                )
-            if (self.topic or "").startswith("pubsub") and options.engine != "beam":
-                raise InputError("Pub/Sub is read by --engine beam")
+        self._check_call()
+        with ExitStack() as undone:
+            undone.push(self)
+            self.state: State | None = None
+            if options.state:
+                self.state = State(options.state, job, options.identity(), not only_checks)
+                self.callback(self.state.close)
+            self.kept: dict[str, Any] = self.state.kept if self.state else {}
+            # The positions of a first run that started at the end, and got no further.
+            self._started_at = self.kept.get("started_at")
+            if self.state and "started_at" in self.kept:
+                self.kept, self.state.summary = {}, None
+            self._check_state()
+            # Once a live run has written rows that add up, later runs must add to them.
+            self.is_live = bool(self.follows or self.kept.get("adds_rows") or self._is_piped())
             is_left_shut = (self.is_on_cluster and "://" in self.paths[0]) or (
                 only_checks and self.is_live and (self.topic or self.pipe)
             )
             self.feed = None if is_left_shut else self._open_feed()
-        except BaseException:
-            self.close()
-            raise
-        if self.is_live and threading.current_thread() is threading.main_thread():
-            for number in (signal.SIGINT, signal.SIGTERM):
-                self.callback(signal.signal, number, signal.signal(number, self._on_signal))
+            undone.pop_all()
+        if self.is_live:
+            stop_on_signals(self, self.stop)
 
     @property
     def set_aside_path(self) -> str | None:
@@ -165,6 +125,42 @@ class Continuation(ExitStack):
     def _skips(self) -> bool:
         return self.options.start == "end" and not self.kept and self._started_at is None
 
+    def _is_piped(self) -> bool:
+        """Whether windows can go out as they close, while a pipe's writer goes on."""
+        options, is_alone = self.options, bool(self.pipe) and not self.paths[1:]
+        if not is_alone or (self.pipe == STANDARD_INPUT and stat.S_ISREG(os.fstat(0).st_mode)):
+            return False
+        return (
+            options.has_windows and options.engine == "local" and is_folder(options.output or "/")
+        )
+
+    def _check_call(self) -> None:
+        options = self.options
+        if self.follows and (not self.paths or ((self.topic or self.pipe) and self.paths[1:])):
+            raise InputError("a live run reads files and folders, or else one pipe or one topic")
+        if options.start == "end" and not self.follows:
+            raise InputError("--start end needs --follow")
+        growing = [*self.paths, options.state or "", options.bad_records or ""]
+        if self.is_on_cluster:
+            self._check_for_cluster()
+        elif self.follows and (path := next(filter(is_remote, growing), None)):
+            raise InputError(
+                f"a live run on this machine cannot follow or add to {path}; "
+                "leave out --follow, and schedule runs with --state"
+            )
+        if (self.topic or "").startswith("pubsub") and options.engine != "beam":
+            raise InputError("Pub/Sub is read by --engine beam")
+
+    def _check_state(self) -> None:
+        state, engine = self.options.state, self.options.engine
+        if self.kept.get("adds_rows") and (not self.paths or engine != "local"):
+            raise InputError(
+                f"the state in {state} is that of a live run; go on with files, on --engine local"
+            )
+        if self.kept and self.kept.get("engine") != (engine if self.is_on_cluster else None):
+            kind = "was" if "engine" in self.kept else "was not"
+            raise InputError(f"{state} {kind} made by a live run on Spark; give another --state")
+
     def _check_for_cluster(self) -> None:
         options = self.options
         if self.pipe or any(map(os.path.isfile, self.paths)):
@@ -187,10 +183,8 @@ class Continuation(ExitStack):
         return f"topic {self.topic.rpartition('/')[2]}" if self.topic else "files"
 
     def _open_feed(self) -> Feed | None:
-        options, position = (
-            self.options,
-            self.kept.get("positions", self._started_at or {}).get(self._feed_name()),
-        )
+        options = self.options
+        position = self.kept.get("positions", self._started_at or {}).get(self._feed_name())
         skips = self._skips
         feed: Feed
         if self.topic:
@@ -222,13 +216,6 @@ class Continuation(ExitStack):
             return None
         self.callback(feed.close)
         return feed
-
-    def _on_signal(self, number: int, _: Any) -> None:
-        """A later signal ends the run at once; `timeout` sends two together. The state stays whole."""
-        self._signalled = self._signalled or time.monotonic()
-        if time.monotonic() > self._signalled + _SAME_SIGNAL:
-            sys.exit(128 + number)
-        self.stop.set()
 
 
 def _is_pipe(path: str) -> bool:

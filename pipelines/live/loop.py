@@ -4,7 +4,6 @@ Rows go into the state before they go out. So a run that is killed at any moment
 the next with no record lost, and none counted twice.
 """
 
-import dataclasses
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing
@@ -13,28 +12,20 @@ from typing import Any
 import pyarrow as pa
 
 from motherlode.pipelines.inputs.event_time import stamped, stamps_arrival
-from motherlode.pipelines.job import Answer, counted
+from motherlode.pipelines.job import Answer
 from motherlode.pipelines.live.feed import Arrival, Stretch
 from motherlode.pipelines.live.files import FileFeed
-from motherlode.pipelines.live.outlet import (
-    UNREADABLE,
-    UNTIMELY,
-    Parts,
-    SetAside,
-    check_adding_output,
-)
+from motherlode.pipelines.live.outlet import UNREADABLE, UNTIMELY, Outlet, SetAside
 from motherlode.pipelines.readers.layout import Layout
-from motherlode.pipelines.readers.reader import Piece, Reader, Sifted
+from motherlode.pipelines.readers.reader import Piece, Reader, Sifted, Wanted
 from motherlode.pipelines.readers.source import Source, Split
 from motherlode.pipelines.readers.text.layout import TextLayout
-from motherlode.pipelines.runs.run import Run, Wanted
-from motherlode.pipelines.writers.output import write_output
+from motherlode.pipelines.runs.run import Run
 from motherlode.sketches.encoding import damage_named
 from motherlode.sketches.errors import InputError
-from motherlode.sketches.ordered import joined_rows, one_batch
+from motherlode.sketches.ordered import one_batch
 from motherlode.transforms.dataflow import Step
-from motherlode.transforms.live.answer import LiveAnswer, Moment, with_revision
-from motherlode.transforms.local.engine import usable_cores
+from motherlode.transforms.live.answer import LiveAnswer, Moment
 from motherlode.transforms.local.threads import Work
 
 _PACE = 0.5  # seconds between writes, at the least
@@ -52,8 +43,7 @@ def follow(
 ) -> pa.Table:
     """Keep a summary's answer up to date on any engine. Returns the rows that went nowhere else."""
     if run.options.engine == "local":
-        rows = Loop(run, source, wanted, answer_of(summary), layout).run()
-        return rows if rows.num_columns else layout.rows
+        return Loop(run, source, wanted, answer_of(summary), layout).run()
     from motherlode.pipelines.live.cluster import follow_on_cluster
 
     follow_on_cluster(run, source, wanted, summary, answer_of, layout)
@@ -65,19 +55,14 @@ class Loop:
         self, run: Run, source: Source, wanted: Wanted, answer: LiveAnswer, layout: Answer
     ) -> None:
         """`layout` says how rows are shown."""
-        going, output = run.continuation, run.options.output
+        going = run.continuation
         assert going and going.feed
         self._run, self._going, self._feed, self._answer = run, going, going.feed, answer
-        self._wanted, self._layout, self._reader = (
-            wanted,
-            layout,
-            run.reader(source, *wanted[:2], time=wanted.time),
-        )
+        self._wanted, self._reader = wanted, run.reader(source, *wanted[:2], time=wanted.time)
         self._stamps_arrival = stamps_arrival(answer.summary, wanted)
         self._feed.check = lambda layout: self._reader_of(layout).check(layout)
-        check_adding_output(output, answer.adds_rows)
         self._written = going.kept.get("parts", 0)
-        self._parts = Parts(output, self._written) if output and answer.adds_rows else None
+        self._outlet = Outlet(run, layout, answer.adds_rows, self._written)
         self._aside = run.enter_context(
             closing(SetAside(going.set_aside_path, going.kept.get("aside"), run.say))
         )
@@ -85,15 +70,14 @@ class Loop:
             with damage_named("the state"):
                 answer.restore(going.kept["live"])
         self._unread: Iterator[Arrival] | None = None
-        self._returned: list[pa.Table] = []  # for a caller in Python who gave no output
-        self.records = self.rows = 0
+        self.records = 0
         self._heard = self._committed = time.monotonic()
         self._is_committed, self._cost = False, 0.0
 
     def run(self) -> pa.Table:
         """Until the input ends or a signal comes. Returns the rows that have gone nowhere else."""
         for rows in self._going.kept.get("unsure", ()):  # the last run may not have written these
-            self._write(self._written - 1, pa.table(rows))
+            self._outlet.add(self._written - 1, pa.table(rows))
         self._commit(None)
         try:
             written_at = 0.0
@@ -115,11 +99,10 @@ class Loop:
         for note in self._aside.notes() + loose_ends:
             self._run.note(note)
         if count := self._aside.counts.total():
-            self._run.set_aside = {"records": count, "file": self._aside.path}
+            self._run.outputs.set_aside = {"records": count, "file": self._aside.path}
         if self._answer.adds_rows:
-            self._run.is_written = True
-            self._run.streamed = self.records, f"{counted(self.rows, 'row')} written"
-        return joined_rows(self._returned)
+            self._run.outputs.streamed(self.records, self._outlet.finding)
+        return self._outlet.returned()
 
     def _reader_of(self, layout: Layout) -> Reader:
         """A run that goes on with no file in sight did not learn the columns' types."""
@@ -147,7 +130,7 @@ class Loop:
         def sift(work: tuple[Arrival, Reader, Piece]) -> Iterator[tuple[Arrival, Sifted]]:
             yield work[0], work[1].sift(work[2])
 
-        workers = self._run.options.workers or usable_cores()
+        workers = self._run.threads
         for arrival, (batch, unreadable, describe) in Work(
             [None], [Step(pieces), Step(sift)]
         ).in_order(workers):
@@ -172,11 +155,11 @@ class Loop:
         if rows is not None and answer.adds_rows:
             self._written += 1
             self._commit(rows)
-            self._write(self._written - 1, rows)
+            self._outlet.add(self._written - 1, rows)
         elif started > self._committed + _COMMIT_EVERY:
             self._commit(None)
         if rows is not None and not answer.adds_rows:
-            self._replace(rows)
+            self._outlet.replace(rows, answer.summary.records, answer.revision)
         self._aside.remind()
         for remark in answer.remarks():
             self._run.say(remark)
@@ -197,24 +180,3 @@ class Loop:
             )
             self._committed, self._is_committed = time.monotonic(), not unsure
             self._cost += self._committed - started
-
-    def _write(self, number: int, rows: pa.Table) -> None:
-        self.rows += len(rows)
-        if self._run.report:
-            self._run.report.tail.add(rows)
-        if self._parts:
-            self._parts.write(number, rows)
-        if (
-            not self._run.screen.add(dataclasses.replace(self._layout, rows=rows))
-            and not self._parts
-        ):
-            self._returned.append(rows)
-
-    def _replace(self, rows: pa.Table) -> None:
-        if self._run.options.output:
-            write_output(rows, self._run.options.output)
-        revised = with_revision(rows, self._answer.revision)
-        self._run.screen.replace(
-            dataclasses.replace(self._layout, rows=rows, records=self._answer.summary.records),
-            revised,
-        )

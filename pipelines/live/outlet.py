@@ -6,28 +6,64 @@ import tempfile
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from typing import Any, BinaryIO
 
 import pyarrow as pa
 
-from motherlode.pipelines.job import counted
+from motherlode.pipelines.job import Answer, counted
 from motherlode.pipelines.readers.bad_records import BadRecord, as_line
 from motherlode.pipelines.readers.files import File
+from motherlode.pipelines.runs.run import Run
 from motherlode.pipelines.stores import is_remote, store_of
 from motherlode.pipelines.stores.store import failure_named
 from motherlode.pipelines.writers.atomic import remove_drafts
 from motherlode.pipelines.writers.output import is_folder, write_output
 from motherlode.sketches.errors import InputError
+from motherlode.sketches.ordered import joined_rows
+from motherlode.transforms.live.answer import with_revision
 
 UNREADABLE, UNTIMELY = "unreadable record", "late or misdated record"
 _TOLD_ONE_BY_ONE, _TOLD_EVERY = 3, 60  # records; seconds
 
 
-def check_adding_output(output: str | None, adds_rows: bool) -> None:
-    if output and adds_rows and not is_folder(output):
-        raise InputError(
-            "a live run adds rows as it goes, so --output takes a folder, like results/"
-        )
+class Outlet:
+    """A live answer's rows either add up, as parts, or replace one another. It pickles."""
+
+    def __init__(self, run: Run, layout: Answer, adds_rows: bool, written: int = 0) -> None:
+        """`layout` says how rows are shown. So many parts are `written` already."""
+        self._output, self._screen, self._layout = run.options.output, run.screen, layout
+        if self._output and adds_rows and not is_folder(self._output):
+            raise InputError(
+                "a live run adds rows as it goes, so --output takes a folder, like results/"
+            )
+        self._parts = Parts(self._output, written) if self._output and adds_rows else None
+        self._latest = run.report.latest if run.report else None
+        self._returned: list[pa.Table] = []  # for a caller in Python who gave no output
+        self._rows = 0
+
+    @property
+    def finding(self) -> str:
+        return f"{counted(self._rows, 'row')} written"
+
+    def add(self, number: int, rows: pa.Table) -> None:
+        self._rows += len(rows)
+        if self._latest:
+            self._latest.add(rows)
+        if self._parts:
+            self._parts.write(number, rows)
+        if not self._screen.add(replace(self._layout, rows=rows)) and not self._parts:
+            self._returned.append(rows)
+
+    def replace(self, rows: pa.Table, records: int, revision: int, is_final: bool = False) -> None:
+        if self._output:
+            write_output(rows, self._output)
+        answer = replace(self._layout, rows=rows, records=records)
+        self._screen.replace(answer, with_revision(rows, revision), is_final)
+
+    def returned(self) -> pa.Table:
+        """The rows that have gone nowhere else."""
+        return joined_rows([self._layout.rows.slice(0, 0), *self._returned])
 
 
 class Parts:

@@ -1,16 +1,24 @@
-"""What the jobs that run a summary in order share."""
+"""A summary that takes its records in order, and may give rows as it goes."""
 
-from __future__ import annotations
-
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
-if TYPE_CHECKING:
-    import pyarrow as pa
+import pyarrow as pa
 
-    from motherlode.pipelines.readers.source import Source
-    from motherlode.pipelines.runs.run import Run, Wanted
+from motherlode.pipelines.inputs.event_time import time_column
+from motherlode.pipelines.job import Answer, counted
+from motherlode.pipelines.modes.by_record import by_record
+from motherlode.pipelines.modes.timed import keep
+from motherlode.pipelines.readers.reader import Wanted
+from motherlode.pipelines.readers.source import Source
+from motherlode.pipelines.runs.run import Run
+from motherlode.pipelines.stores import absolute, store_of
+from motherlode.pipelines.writers.output import is_folder
+from motherlode.sketches.errors import InputError
+from motherlode.sketches.per_key import per_key
+from motherlode.sketches.windows.spans import lateness_of
+from motherlode.transforms.scan import Shards, with_instants
 
 
 class Scanned(NamedTuple):
@@ -43,22 +51,17 @@ def scan_input(
     summary's result says that it `gives_rows` none. If the rows have a `row`, and the job answers
     with them as they are, it says `is_answer`: workers may then write them, and none come back.
     """
-    from motherlode.pipelines.inputs.event_time import time_column
-    from motherlode.pipelines.job import counted
-    from motherlode.pipelines.modes.timed import keep
-    from motherlode.pipelines.runs.run import Wanted
-    from motherlode.sketches.per_key import per_key
 
     start = run.stored or per_key(summary, by)
     if save:
-        run.claim(save)
+        run.outputs.claim(save)
     columns = [n for n in start.reads or [*start.by, *source.plain_columns()] if n not in weights]
     wanted = Wanted(columns, weights, time_column(run, source, time))
     if run.is_live:
         scanned = _scan_live(run, source, start, wanted)
     else:
         scanned = _scan_bounded(run, source, start, wanted, shards, gives_rows and is_answer)
-        if gives_rows and run.continuation and run.continuation.state:
+        if gives_rows and run.state:
             if pending := len(scanned.summary.finish()):
                 run.note(f"{counted(pending, 'row')} still open, and left to a later run")
             if run.options.output:
@@ -68,9 +71,7 @@ def scan_input(
 
 
 def _scan_live(run: Run, source: Source, start: Any, wanted: Wanted) -> Scanned:
-    from motherlode.pipelines.job import Answer
     from motherlode.pipelines.live.loop import follow
-    from motherlode.sketches.windows.spans import lateness_of
     from motherlode.transforms.live.ordered import LiveScan
 
     options: Any = run.options
@@ -94,9 +95,6 @@ def _scan_live(run: Run, source: Source, start: Any, wanted: Wanted) -> Scanned:
 def _scan_bounded(
     run: Run, source: Source, start: Any, wanted: Wanted, shards: int, is_answer: bool
 ) -> Scanned:
-    from motherlode.pipelines.writers.parts import write_by_row
-    from motherlode.transforms.dataflow import Placed
-    from motherlode.transforms.scan import Shards, with_instants
 
     time = wanted.time and wanted.time.name
     reader = run.reader(source, wanted.columns, wanted.weights, time=wanted.time)
@@ -104,56 +102,24 @@ def _scan_bounded(
     if time:
         placed = placed.map(lambda each: [each._replace(batch=with_instants(each.batch, time))])
     first_row = start.records if run.stored else 0
-    goes_on = bool(run.continuation and run.continuation.state)
+    goes_on = bool(run.state)
     if shards > 1:
         scanned = Shards(start, time, first_row, run.engine.memory, shards).regrouped(placed)
     else:
         scanned = placed.scan(start, time, first_row, goes_on)
-    if is_answer and run.workers_write:
-        unplaced = scanned.map(lambda each: [each.batch if isinstance(each, Placed) else each])
-        rows, parts = write_by_row(run, unplaced)
-    else:
-        rows, parts = _collected(run, scanned)
-    whole, *others = parts
+    rows, (whole, *others) = by_record(run, scanned, is_answer)
     for part in others:
         whole.merge(part) if shards > 1 else whole.join(part)
     return Scanned(rows, whole)
-
-
-def _collected(run: Run, scanned: Any) -> tuple[pa.Table, list[Any]]:
-    """The rows, and the last summaries. Keys, times and shards may each disturb the order of rows."""
-    from motherlode.pipelines.writers.spool import spooled
-    from motherlode.sketches.ordered import ROW
-    from motherlode.transforms.dataflow import Placed
-    from motherlode.transforms.sorting import is_sorted, sorted_by
-
-    parts = list[Any]()
-
-    def produced() -> Iterator[Placed]:
-        for element in scanned.collect():
-            if isinstance(element, Placed):
-                yield element
-            else:
-                parts.append(element)
-
-    is_local = run.options.engine == "local"
-    in_place = produced() if is_local else sorted(produced(), key=lambda each: each.place)
-    rows = spooled(each.batch for each in in_place)
-    if len(rows) and ROW in rows.column_names and not is_sorted(rows.to_batches(), ROW):
-        rows = spooled(sorted_by(rows.to_batches(), ROW, run.memory))
-    return rows, parts
 
 
 def _add_to_output(run: Run, rows: pa.Table, has_news: bool) -> None:
     """The rows of earlier runs cannot be made again. So a folder gains a part, and a run that
     found nothing new leaves a file as it is."""
     from motherlode.pipelines.live.outlet import Parts
-    from motherlode.pipelines.stores import absolute, store_of
-    from motherlode.pipelines.writers.output import is_folder
-    from motherlode.sketches.errors import InputError
 
-    assert run.continuation and run.continuation.state and run.options.output
-    run.continuation.state.confirm()
+    assert run.continuation and run.state and run.options.output
+    run.state.confirm()
     output, kept = run.options.output, run.continuation.kept
     if not is_folder(output) and has_news:
         if kept.get("output") == absolute(output):
@@ -163,9 +129,10 @@ def _add_to_output(run: Run, rows: pa.Table, has_news: bool) -> None:
             )
         kept["output"] = absolute(output)
     if is_folder(output) and has_news:
-        kept["parts"] = (
-            kept.get("parts", 0) + 1
-        )  # this one may be there, from a run that was killed
+        # This one may be there, from a run that was killed.
+        kept["parts"] = kept.get("parts", 0) + 1
         Parts(output, kept["parts"]).write(kept["parts"] - 1, rows)
-        run.wrote.append({"file": output, "rows": len(rows)})
-    run.is_written = is_folder(output) or (store_of(output).is_file(output) and not has_news)
+        run.outputs.wrote.append({"file": output, "rows": len(rows)})
+    run.outputs.is_written = is_folder(output) or (
+        store_of(output).is_file(output) and not has_news
+    )

@@ -1,21 +1,22 @@
-"""How the jobs that find patterns put their answer."""
-
-from __future__ import annotations
+"""A summary of patterns by key or over time, and its answer."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from motherlode.pipelines.job import Answer, counted
-from motherlode.pipelines.modes.folded import omission_notes, summarize
+import pyarrow as pa
+import pyarrow.compute as pc
 
-if TYPE_CHECKING:
-    import pyarrow as pa
-
-    from motherlode.pipelines.readers.source import Source
-    from motherlode.pipelines.readers.time_column import TimeColumn
-    from motherlode.pipelines.runs.run import Run
+from motherlode.pipelines.job import Answer, counted, omission_notes
+from motherlode.pipelines.modes.folded import summarize
+from motherlode.pipelines.modes.timed import over_time
+from motherlode.pipelines.readers.source import Source
+from motherlode.pipelines.readers.time_column import TimeColumn
+from motherlode.pipelines.runs.run import Run
+from motherlode.pipelines.wrappers import each_of, innermost
+from motherlode.pipelines.writers.terminal import quantity
+from motherlode.sketches.per_key import per_key
 
 _NAMED_GROUPS, _FLOOD = 3, 1000
 _BETWEEN = {"items": ", ", "antecedent": ", ", "consequent": ", ", "events": " → "}
@@ -25,8 +26,6 @@ def by_key_or_time(
     run: Run, source: Source, summary: Any, time: TimeColumn | None = None, batches: Any = None
 ) -> Answer:
     """The answer of a job with keys, windows, a half-life, a state or live input. It takes one pass."""
-    from motherlode.pipelines.modes.timed import over_time
-    from motherlode.sketches.per_key import per_key
 
     options: Any = run.options
     if options.by or options.window:
@@ -36,13 +35,12 @@ def by_key_or_time(
         answer = over_time(run, source, blank, answer_of, time=time.name if time else None)
     else:
         batches = run.read(source, blank.reads, time=time) if batches is None else batches
-        answer = answer_of(summarize(run, source, batches, blank, options.save))
+        answer = answer_of(summarize(run, source.hints, batches, blank, options.save))
     return replace(answer, notes=[*answer.notes, *_of_small_groups(answer, summary)])
 
 
 def _of_small_groups(answer: Answer, summary: Any) -> Iterator[str]:
     """Notes on the keys and windows that had too many patterns, or in which any pattern is frequent."""
-    import pyarrow.compute as pc
 
     rows, names = answer.rows, answer.rows.column_names
     pattern, count = summary.result().column_names[0], "upper" if "upper" in names else "count"
@@ -65,12 +63,9 @@ def _of_small_groups(answer: Answer, summary: Any) -> Iterator[str]:
 
 def answer_of(summary: Any, remedy: str = "") -> Answer:
     """Of a summary of patterns, or of one for each key."""
-    import pyarrow.compute as pc
 
-    from motherlode.pipelines.writers.terminal import quantity
-
-    rows, parts = summary.result(), getattr(summary, "summaries", [summary])
-    blank, are_rules = getattr(summary, "blank", summary), "lift" in rows.column_names
+    rows, parts = summary.result(), each_of(summary)
+    blank, are_rules = innermost(summary), "lift" in rows.column_names
     finding = counted(len(rows), "rule" if are_rules else blank.noun)
     finding += f" for {counted(len(parts), 'key')}" * bool(summary.by)
     finding += f" with {blank.threshold}"
@@ -89,8 +84,6 @@ def answer_of(summary: Any, remedy: str = "") -> Answer:
 
 def _for_people(hidden: list[str], rows: pa.Table) -> pa.Table:
     """Lists as plain text, and ratios to the digits that matter."""
-    import pyarrow as pa
-    import pyarrow.compute as pc
 
     rows = rows.drop_columns(hidden)
     for position, (name, column) in enumerate(zip(rows.column_names, rows.columns, strict=True)):

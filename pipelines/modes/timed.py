@@ -1,7 +1,5 @@
 """Windows, forgetting, live input and state, for any job that builds a summary."""
 
-from __future__ import annotations
-
 import dataclasses
 import datetime
 import uuid
@@ -13,11 +11,12 @@ import pyarrow.compute as pc
 
 from motherlode.pipelines.inputs.event_time import time_column, time_name
 from motherlode.pipelines.inputs.summaries import coverage
-from motherlode.pipelines.job import Answer, counted
-from motherlode.pipelines.modes.folded import is_written_by_key, omission_notes
+from motherlode.pipelines.job import Answer, counted, omission_notes
+from motherlode.pipelines.modes.folded import is_written_by_key
+from motherlode.pipelines.readers.reader import Wanted
 from motherlode.pipelines.readers.source import Source
 from motherlode.pipelines.readers.time_column import TimeColumn
-from motherlode.pipelines.runs.run import Run, Wanted
+from motherlode.pipelines.runs.run import Run
 from motherlode.pipelines.writers.parts import write_summaries
 from motherlode.pipelines.writers.terminal import quantity
 from motherlode.sketches.coverage import Covered
@@ -65,7 +64,7 @@ def over_time(
         columns, weights, time_column(run, source, (summary.time if is_timed else None) or time)
     )
     if options.save:
-        run.claim(options.save)
+        run.outputs.claim(options.save)
         if isinstance(summary, Windowed):
             summary.check_whole()
     if (
@@ -123,7 +122,7 @@ def keep(run: Run, source: Source, summary: Any, time: TimeColumn | None, save: 
     going, run.evidence.summary = run.continuation, summary
     if going and going.state and not run.is_live and summary.records:
         kept = going.kept | {"positions": going.positions(), "date_order": time and time.date_order}
-        run.call_on_commit(partial(going.state.commit, summary, **kept))
+        run.outputs.call_on_commit(partial(going.state.commit, summary, **kept))
     if save:
         saved = summary.copy()
         saved.covers = [*saved.covers, *coverage(run.inputs, source.hints)]
@@ -131,7 +130,7 @@ def keep(run: Run, source: Source, summary: Any, time: TimeColumn | None, save: 
             saved.covers.append(Covered("a live run", [uuid.uuid4().hex]))
         if going and going.state:  # a later save holds all that this one does
             saved.covers.append(Covered(f"the state in {going.state.folder}", [going.state.id]))
-        run.write_on_commit(save, saved.to_bytes())
+        run.outputs.write_on_commit(save, saved.to_bytes())
 
 
 def _of_windows(summary: Windowed, found: WindowRows, describe: Describe) -> Answer:

@@ -2,9 +2,11 @@
 
 import csv
 import dataclasses
+import math
 import os
 import re
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -92,6 +94,29 @@ def column_names(value: Names) -> tuple[str, ...]:
     return names
 
 
+def columns_option(help: str, metavar: str = "A,B") -> Any:
+    return option((), help, metavar, column_names, repeats=True)
+
+
+def item_option() -> Any:
+    return columns_option("the column, or several for a tuple", "A,B,C")
+
+
+def weight_option() -> Any:
+    return columns_option("count these columns' sum instead of rows")
+
+
+def empty_is_null() -> Any:
+    """`--null` for a job in which a blank cell would mislead if it were an item."""
+    return option(
+        ("",),
+        "a CSV cell that means no value; repeatable (default: an empty one)",
+        "TEXT",
+        texts,
+        repeats=True,
+    )
+
+
 def whole_number(value: Any) -> int:
     if not re.fullmatch(r"\d[\d_]*", str(value)):
         raise ValueError("a whole number")
@@ -102,6 +127,20 @@ def count(value: Any) -> int:
     if not re.fullmatch(r"0*[1-9][\d_]{0,14}", str(value)):
         raise ValueError("a whole number from 1 up, of at most 15 digits")
     return int(value)
+
+
+def number(value: Any) -> float:
+    with suppress(ValueError):
+        if math.isfinite(parsed := float(value)):
+            return parsed
+    raise ValueError("a number like 12 or 1.5")
+
+
+def amount(value: Any) -> float:
+    with suppress(ValueError):
+        if (parsed := number(value)) >= 0:
+            return parsed
+    raise ValueError("a number from 0 up, like 8 or 2.5")
 
 
 def share(value: Any) -> float:

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 from motherlode.pipelines.options.base import (
     Names,
     Options,
-    column_names,
+    columns_option,
     option,
     path,
     whole_number,
@@ -31,9 +31,7 @@ def _delay(value: Any) -> str:
 
 @dataclass(kw_only=True)
 class StreamOptions(Options):
-    by: Names = option(
-        (), "an answer for each value of these columns", "A,B", column_names, repeats=True
-    )
+    by: Names = columns_option("an answer for each value of these columns")
     save: str | None = option(
         None, "keep the summary in this file, for show and merge", "PATH", path
     )

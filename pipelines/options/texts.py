@@ -30,13 +30,6 @@ def reference_text_option() -> Any:
     return option(None, "its text column, if that has another name", "COL")
 
 
-def number(value: Any) -> float:
-    try:
-        return float(value)
-    except ValueError:
-        raise ValueError("a number like 1.5") from None
-
-
 @dataclass(kw_only=True)
 class TextOptions(Options):
     text: str | None = option(

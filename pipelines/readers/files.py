@@ -8,6 +8,7 @@ import stat
 import sys
 import time
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, BinaryIO
 
@@ -72,6 +73,40 @@ def split_suffixes(name: str) -> tuple[str, str | None]:
     compression = COMPRESSIONS.get(suffix)
     rotated = stem if compression else name.lower()
     return os.path.splitext(re.sub(r"[.-]\d+$", "", rotated))[1], compression
+
+
+def paths_of(inputs: Any) -> list[str] | None:
+    """None for a table."""
+    paths = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
+    are_paths = isinstance(paths, list | tuple) and all(
+        isinstance(p, str | os.PathLike) for p in paths
+    )
+    return [_usual(str(os.fspath(path))) for path in paths] if are_paths else None
+
+
+def _usual(path: str) -> str:
+    """Another address may be a topic's, or else is refused where it is opened."""
+    with suppress(ValueError):
+        return checked(path) if "://" in path else path
+    return path
+
+
+def refuse_pipes(inputs: Any, reason: str) -> None:
+    for file in inputs if isinstance(inputs, list) else ():
+        if file.size is None:
+            raise InputError(
+                f"{reason}, and {file.name} can be read only once; save it to a file first"
+            )
+
+
+def given_folders(paths: Iterable[str]) -> list[str]:
+    return list(filter(_is_folder, map(checked, paths)))
+
+
+def _is_folder(path: str) -> bool:
+    if not is_remote(path):
+        return os.path.isdir(path)
+    return not (glob.has_magic(path) or store_of(path).is_file(path))
 
 
 def find_files(inputs: Iterable[str]) -> list[File]:

@@ -1,9 +1,7 @@
 """Hive-style folders: which count among the columns, and which files `--where` rules out."""
 
 import functools
-import os
 from collections.abc import Sequence
-from typing import Any
 
 import pyarrow as pa
 
@@ -13,12 +11,11 @@ from motherlode.pipelines.readers.source import Source
 from motherlode.pipelines.readers.where import Condition
 
 
-def folders_below(source: Source, given: Any) -> list[str]:
+def folders_below(source: Source, paths: Sequence[str]) -> list[str]:
     """For a job that takes every column. As in Spark, the folders that the user named are none."""
     if not (names := source.first.folder_columns):
         return []
-    paths = given if isinstance(given, list | tuple) else [given]
-    named = {name for path in paths for name in partition_of(os.fspath(path))}
+    named = {name for path in paths for name in partition_of(path)}
     return [name for name in names if name not in named]
 
 

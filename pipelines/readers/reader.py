@@ -1,6 +1,6 @@
 """What a worker does with a split: batches that hold the needed columns of the wanted rows."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
@@ -30,6 +30,14 @@ from motherlode.sketches.kernel import Array
 from motherlode.sketches.measures import not_a_number, parse_all
 from motherlode.sketches.times import RECORD_TIME
 from motherlode.transforms.dataflow import Placed
+
+
+class Wanted(NamedTuple):
+    """What a job reads: columns as they are written, as numbers, and as times."""
+
+    columns: Sequence[str]
+    weights: Sequence[str] = ()
+    time: TimeColumn | None = None
 
 
 class Piece(NamedTuple):

@@ -1,7 +1,8 @@
 """The driver's view of a job's inputs: their columns and their splits."""
 
 import itertools
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -106,6 +107,10 @@ class Source:
                 f"say which columns to count with --item; {self.first.file.name} has {', '.join(others[:30])}"
             )
         return list(named) or others or [items.PLAIN_COLUMN]
+
+    def parse_while_reading(self, numeric: Iterable[str], kept: Iterable[str] = ()) -> None:
+        """So that all workers share the parsing, and text among numbers is named by its line."""
+        self.hints = replace(self.hints, measures=tuple(numeric), kept=tuple(kept))
 
     def split_size(self, workers: int) -> int:
         return min(max((self.stored_bytes or 0) // (4 * workers), _SMALLEST_SPLIT), _LARGEST_SPLIT)

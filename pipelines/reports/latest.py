@@ -13,7 +13,7 @@ from motherlode.transforms.live.answer import REVISION
 MOST_ROWS, MOST_BYTES = 200_000, 1 << 25
 
 
-class Tail:
+class LatestRows:
     def __init__(self) -> None:
         self._parts = deque[pa.Table]()
         self._rows = self._bytes = self.seen = 0

@@ -1,7 +1,6 @@
 """The input's records once more, on this machine, for a picture of the data behind an answer."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +15,6 @@ from motherlode.sketches.kernel import Array
 from motherlode.sketches.measures import parse_measures
 from motherlode.sketches.times import RECORD_TIME
 from motherlode.transforms.dataflow import Step
-from motherlode.transforms.local.engine import usable_cores
 from motherlode.transforms.local.threads import Work
 
 MOST_FROM_CLUSTER = 2 * 10**9  # stored bytes
@@ -47,7 +45,7 @@ class Records(NamedTuple):
 def obstacle(result: Result) -> str:
     """Why the records cannot be read again, as a sentence; or nothing."""
     run = result.run
-    sizes = [file.size for file in run.inputs] if isinstance(run.inputs, list) else []
+    sizes = [file.size for file in run.input_files]
     if "format" in run.options.unused:
         return f"{_UNREAD} a summary does not hold them."
     if run.is_live or None in sizes or result.options.state:
@@ -63,12 +61,8 @@ def records(
     """In order, and without those that the job left out. `measures` must be all that it parsed."""
     columns = list(dict.fromkeys([*labels, *measures, *filter(None, [time])]))
     source = run.open(columns)
-    parsed = tuple(name for name in measures if name != time)
-    source.hints = replace(source.hints, measures=parsed)
-    reader, workers = (
-        run.reader(source, columns, time=time_column(run, source, time)),
-        run.options.workers or usable_cores(),
-    )
+    source.parse_while_reading(name for name in measures if name != time)
+    reader, workers = run.reader(source, columns, time=time_column(run, source, time)), run.threads
     steps = [Step(reader.pieces), Step(lambda piece: [reader.sift(piece)[0]])]
     row = 0
     for batch in Work(source.splits(reader.schema.names, workers), steps).in_order(workers):

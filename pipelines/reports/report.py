@@ -10,7 +10,7 @@ from motherlode.pipelines.job import Answer, counted
 from motherlode.pipelines.reports.blocks import Picture
 from motherlode.pipelines.reports.call import command_line
 from motherlode.pipelines.reports.gallery import Painter, picture_of
-from motherlode.pipelines.reports.latest import Tail
+from motherlode.pipelines.reports.latest import LatestRows
 from motherlode.pipelines.reports.page import page
 from motherlode.pipelines.reports.pictures.table import first_rows
 from motherlode.pipelines.reports.result import Result
@@ -30,34 +30,34 @@ class Report:
                 "so it takes no --report; that needs --engine local"
             )
         self._run, self._job, self._path = run, job, str(options.report)
-        run.claim(self._path)
+        run.outputs.claim(self._path)
         self._command = command_line(job, sides, options)
-        self.tail = Tail()
+        self.latest = LatestRows()
         self._picture = Picture("", ())
         self._remarks: list[str] = []
 
     def draw(self, answer: Answer) -> None:
         """It may read the input again, so it comes before anything is written."""
-        if self._run.streamed and self.tail.seen:
-            answer = replace(answer, rows=self.tail.rows(), records=self._run.streamed[0])
-        if not self.tail.is_whole:
+        if self.latest.seen:
+            answer = replace(answer, rows=self.latest.rows())
+        if not self.latest.is_whole:
             self._remarks.append(
-                f"this page shows the last {len(answer.rows):,} of the {self.tail.seen:,} rows written"
+                f"this page shows the last {len(answer.rows):,} of the {self.latest.seen:,} rows written"
             )
         result = Result(self._run, answer)
         finding, sections = self._unless_it_fails(partial(picture_of, self._job), result)
         table = self._unless_it_fails(first_rows, result).sections
         self._picture = Picture(finding, [*sections, *table])
 
-    def write(self, answer: Answer, notes: Sequence[str]) -> None:
+    def write(self, answer: Answer) -> None:
         records = counted(answer.records, "matching " * bool(self._run.options.where) + answer.unit)
         closing = redacted(f"{records}: {answer.finding}.")
-        notes = [redacted(note)[:_LONGEST_NOTE] for note in (*self._remarks, *notes)]
+        notes = [redacted(note)[:_LONGEST_NOTE] for note in (*self._remarks, *answer.notes)]
         picture = self._picture
         if not picture.finding:
             picture, closing = picture._replace(finding=closing), ""
         content = page(self._job, picture, closing, notes[:_MOST_NOTES], self._command)
-        self._run.write_on_commit(self._path, content)
+        self._run.outputs.write_on_commit(self._path, content)
 
     def _unless_it_fails(self, painter: Painter, result: Result) -> Picture:
         """Hours of work must not be lost for the sake of a picture."""

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from motherlode.pipelines.job import Answer
 from motherlode.pipelines.reports.words import named, spelled
 from motherlode.pipelines.runs.run import Run
+from motherlode.pipelines.wrappers import innermost
 from motherlode.sketches import Predictor, items
 from motherlode.sketches.kernel import Array
 from motherlode.sketches.windows.windowed import EDGES, Windowed
@@ -41,10 +42,7 @@ class Result:
     @property
     def blank(self) -> Any:
         """The summary without its keys and windows, for its parameters."""
-        summary = self.summary
-        while hasattr(summary, "blank"):
-            summary = summary.blank
-        return summary
+        return innermost(self.summary)
 
     @property
     def has_windows(self) -> bool:

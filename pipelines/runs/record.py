@@ -12,7 +12,8 @@ from typing import Any
 
 from motherlode.pipelines.job import Answer
 from motherlode.pipelines.options.base import Options, Origin, declared_options, parsed_option
-from motherlode.pipelines.runs.run import Run, paths_of
+from motherlode.pipelines.readers.files import paths_of
+from motherlode.pipelines.runs.run import Run
 from motherlode.pipelines.stores import store_of
 from motherlode.pipelines.writers.atomic import atomic_file, make_folder_of
 from motherlode.sketches.errors import InputError
@@ -55,8 +56,8 @@ class Record:
         self._write(
             status="succeeded",
             read={"records": int(answer.records), "files": files},
-            set_aside=run.set_aside,
-            wrote=run.wrote,
+            set_aside=run.outputs.set_aside,
+            wrote=run.outputs.wrote,
             finding=answer.finding,
             notes=_plain(answer.notes),
         )

@@ -4,10 +4,10 @@ import os
 import tempfile
 import uuid
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
@@ -15,7 +15,14 @@ from motherlode.pipelines.job import Answer, counted
 from motherlode.pipelines.options.base import Options, byte_size
 from motherlode.pipelines.options.streams import LiveOptions
 from motherlode.pipelines.readers.bad_records import BadRecords
-from motherlode.pipelines.readers.files import File, expand, find_files, real_paths
+from motherlode.pipelines.readers.files import (
+    File,
+    expand,
+    find_files,
+    paths_of,
+    real_paths,
+    refuse_pipes,
+)
 from motherlode.pipelines.readers.layout import Form, Hints, loosely
 from motherlode.pipelines.readers.partitions import folders_below, matching_files
 from motherlode.pipelines.readers.reader import Reader
@@ -23,29 +30,23 @@ from motherlode.pipelines.readers.source import Source, Split
 from motherlode.pipelines.readers.time_column import TimeColumn
 from motherlode.pipelines.readers.where import Condition
 from motherlode.pipelines.runs.evidence import Evidence
+from motherlode.pipelines.runs.outputs import Outputs
 from motherlode.pipelines.runs.progress import Progress
 from motherlode.pipelines.runs.screen import Screen
 from motherlode.pipelines.runs.submission import Submission, reach, with_package
-from motherlode.pipelines.stores import checked, real_path
-from motherlode.pipelines.writers.atomic import atomic_file, check_writable, make_folder_of
-from motherlode.pipelines.writers.output import check_output, is_folder, write_output
+from motherlode.pipelines.stores import real_path
+from motherlode.pipelines.writers.atomic import make_folder_of
+from motherlode.pipelines.writers.output import is_folder
 from motherlode.pipelines.writers.staging import Staging
 from motherlode.sketches import items
-from motherlode.sketches.errors import InputError
 from motherlode.transforms.dataflow import Engine, Flow
 from motherlode.transforms.engines import start_engine
+from motherlode.transforms.local.engine import usable_cores
 
 if TYPE_CHECKING:
     from motherlode.pipelines.live.continuation import Continuation
+    from motherlode.pipelines.live.state import State
     from motherlode.pipelines.reports.report import Report
-
-
-class Wanted(NamedTuple):
-    """What a job reads: columns as they are written, as numbers, and as times."""
-
-    columns: Sequence[str]
-    weights: Sequence[str] = ()
-    time: TimeColumn | None = None
 
 
 class Run(ExitStack):
@@ -66,30 +67,27 @@ class Run(ExitStack):
         self.options, self.progress = options, progress
         self.screen = screen or Screen(bool(options.output))
         self.conditions = tuple(map(Condition.parse, options.where))
-        self.streamed: tuple[int, str] | None = None  # a live run's records and finding
-        self.is_written = False  # whether `--output` has been seen to
+        self.outputs = Outputs(options)
         settings = options.origin.job_file, getattr(options, "kafka_config", None)
-        self._taken = set(map(real_path, filter(None, settings)))  # which no output may replace
-        self._deliveries: list[Callable[[], object]] = []
-        self._on_commit: list[Callable[[], object]] = []
+        self.outputs.protect(map(real_path, filter(None, settings)))
         self._notes: list[str] = []
         self._said = set[str]()
         self.id, self._job, self._sides = uuid.uuid4().hex[:12], job, [inputs, *others]
         self.memory = byte_size(options.memory)
         self.found: list[list[File] | pa.Table] = []  # each input, in the order it was asked for
-        self.set_aside: dict[str, Any] = {"records": 0}  # for the run's record, as are the next two
-        self.wrote: list[dict[str, Any]] = []
-        self.outcome: dict[str, Any] = {}  # what the answer lacks, since workers wrote its rows
         self._split_files: list[File] | None = None
         self._submission = Submission(options, self.note)
-        self._submission.check(paths_of(inputs) or ())
+        self.paths = paths_of(inputs) or []  # as the user gave them; none for a table
+        self._submission.check(self.paths)
         self.evidence = Evidence()
         with ExitStack() as undone:
             undone.push(self)
-            self.continuation = self._continuation(job, paths_of(inputs))
-            self.given, self.inputs = inputs, [] if self.is_live else self.find(inputs)
+            self.continuation = self._continuation()
+            self.inputs = [] if self.is_live else self.find(inputs)
             self.other_inputs = list(map(self.find, others))
-            self._check_outputs()
+            self.outputs.claim_output()
+            for path in filter(None, [options.bad_records, options.run_record]):
+                self.outputs.claim(path)
             self.report = self._report()
             for path in () if self.only_checks else options.origin.in_dated_folders:
                 make_folder_of(path)
@@ -114,9 +112,23 @@ class Run(ExitStack):
         return options.engine != "local" and is_folder(options.output or "") and not is_wanted
 
     @property
+    def state(self) -> "State | None":
+        return self.continuation.state if self.continuation else None
+
+    @property
     def stored(self) -> Any:
         """The summary in `--state`, if an earlier run left one."""
-        return self.continuation and self.continuation.state and self.continuation.state.summary
+        return self.state and self.state.summary
+
+    @property
+    def threads(self) -> int:
+        """For work on this machine, whatever the engine."""
+        return self.options.workers or usable_cores()
+
+    @property
+    def input_files(self) -> list[File]:
+        """A table in memory has none."""
+        return self.inputs if isinstance(self.inputs, list) else []
 
     @property
     def files(self) -> list[File]:
@@ -144,9 +156,9 @@ class Run(ExitStack):
             return self.found[-1]
         self._submission.refuse_unreachable(paths)
         files = find_files(paths)
-        if self.continuation and self.continuation.state:
+        if self.continuation and self.state:
             files = self.continuation.others(files)
-        self._taken.update(real_paths(files))
+        self.outputs.protect(real_paths(files))
         if self.options.engine != "local":
             refuse_pipes(
                 files, f"workers of --engine {self.options.engine} open their input by name"
@@ -154,40 +166,11 @@ class Run(ExitStack):
         self.found.append(files)
         return files
 
-    def is_taken(self, path: str) -> bool:
-        """Whether a path is an input or an output of this run."""
-        return real_path(path) in self._taken
-
-    def claim(self, path: str, may_be_input: bool = False) -> None:
-        """Check that one more file can be written."""
-        inputs = self.inputs if may_be_input and isinstance(self.inputs, list) else []
-        taken = self._taken - set(real_paths(inputs))
-        check_writable(path, taken, self.options.origin.in_dated_folders)
-        self._taken.add(real_path(path))
-
-    def write_on_commit(self, path: str, content: bytes) -> None:
-        def write() -> None:
-            with atomic_file(path) as sink:
-                sink.write(content)
-            self.wrote.append({"file": path, "bytes": len(content)})
-
-        self.call_on_commit(write)
-
-    def call_on_commit(self, action: Callable[[], object]) -> None:
-        """After the output is written, so that a run that failed can be repeated."""
-        self._on_commit.append(action)
-
     def staging(self) -> Staging:
         """Where workers write `--output`, out of sight."""
         staging = self.enter_context(closing(Staging.beside(str(self.options.output), self.id)))
         self._share(staging.folder, staging.output)
         return staging
-
-    def deliver(self, publish: Callable[[], object], rows: int) -> None:
-        """Have what workers wrote put in place as the output."""
-        self._deliveries.append(publish)
-        self.wrote.append({"file": self.options.output, "rows": rows})
-        self.is_written = True
 
     @cached_property
     def engine(self) -> Engine:
@@ -254,7 +237,7 @@ class Run(ExitStack):
         source = Source(self.inputs if inputs is None else inputs, hints)
         self._notes += filter(None, [source.first.note])
         if wants_all:
-            source.listed_folders = folders_below(source, self.given)
+            source.listed_folders = folders_below(source, self.paths)
         if inputs is None and isinstance(self.inputs, list):
             self.inputs = source.files = matching_files(source, self.conditions)
         return source
@@ -268,10 +251,8 @@ class Run(ExitStack):
         time: TimeColumn | None = None,
     ) -> Reader:
         """How to read `columns` as they are written, and `weights` as numbers."""
-        needed, conditions = (
-            list(dict.fromkeys([*columns, *weights])),
-            self.conditions * is_filtered,
-        )
+        needed = list(dict.fromkeys([*columns, *weights]))
+        conditions = self.conditions * is_filtered
         tested = [condition.column for condition in conditions]
         schema = source.schema(list(dict.fromkeys([*needed, *tested, *(time[:1] if time else ())])))
         first = source.first
@@ -280,9 +261,6 @@ class Run(ExitStack):
         )
         for file in dict.fromkeys([source.files[0], source.files[-1]]) if not self.is_live else ():
             self._share(file.path, file.name)
-        shows_progress = self.progress and self.options.engine == "local" and not self.is_live
-        if self.progress and shows_progress:
-            self.progress.expect(source.stored_bytes)
         return Reader(
             source.hints,
             schema,
@@ -293,10 +271,17 @@ class Run(ExitStack):
             tuple(weights),
             tuple(columns),
             self.bad_records,
-            self.progress.advance if self.progress and shows_progress else None,
+            self.progress_over(source.stored_bytes),
             time,
             None if self.is_live else self.engine.meter,
         )
+
+    def progress_over(self, stored_bytes: int | None) -> Callable[[int], None] | None:
+        """What moves the bar along a pass, if it can be seen from here and has an end."""
+        if not self.progress or self.options.engine != "local" or self.is_live:
+            return None
+        self.progress.expect(stored_bytes)
+        return self.progress.advance
 
     def splits(self, source: Source, reader: Reader) -> list[Split]:
         """Of all the input, or with `--state` of what is new."""
@@ -332,31 +317,22 @@ class Run(ExitStack):
         return self.engine.numbered(pieces.map(reader.placed), first_row)
 
     def commit(self, answer: Answer) -> Answer:
+        answer, state = replace(answer, **self.outputs.outcome), self.state
         if self.report:
             self.report.draw(answer)
-        if self.continuation and self.continuation.state:
-            self.continuation.state.confirm()
+        if state:
+            state.confirm()
         if self.bad_records and (count := self.bad_records.commit()):
-            self.set_aside = {"records": count, "file": self.options.bad_records}
-            self._notes.append(
-                f"{counted(count, 'unreadable record')} set aside in {self.options.bad_records}"
-            )
-        answer = replace(answer, **self.outcome)
-        if self.streamed:
-            records, finding = self.streamed
-            answer = replace(answer, records=records, finding=finding, is_shown=True)
-            if self.options.output and self.is_written:
-                self.wrote.append({"file": self.options.output})
+            path = self.options.bad_records
+            self.outputs.set_aside = {"records": count, "file": path}
+            self.note(f"{counted(count, 'unreadable record')} set aside in {path}")
+        answer = replace(answer, notes=[*answer.notes, *dict.fromkeys(self._notes)])
         if self.report:
-            self.report.write(answer, [*answer.notes, *dict.fromkeys(self._notes)])
-        if self.options.output and not (answer.is_written or self.is_written):
-            write_output(answer.rows, self.options.output)
-            self.wrote.append({"file": self.options.output, "rows": len(answer.rows)})
-        for action in (*self._deliveries, *self._on_commit):
-            action()
-        if self.continuation and (state := self.continuation.state) and state.has_committed:
-            self.wrote.append({"file": state.path})
-        return replace(answer, notes=[*answer.notes, *dict.fromkeys(self._notes)])
+            self.report.write(answer)
+        self.outputs.commit(answer)
+        if state and state.has_committed:
+            self.outputs.wrote.append({"file": state.path})
+        return answer
 
     def unanswered(self, finding: str) -> Answer:
         return Answer(
@@ -369,22 +345,22 @@ class Run(ExitStack):
             self._submission.refuse_unreachable([name])
             self.engine.try_on_workers(partial(reach, path, name))
 
-    def _continuation(self, job: str, paths: list[str] | None) -> "Continuation | None":
+    def _continuation(self) -> "Continuation | None":
         options = self.options
-        if not (isinstance(options, LiveOptions) and options.may_go_on(paths or ())):
+        if not (isinstance(options, LiveOptions) and options.may_go_on(self.paths)):
             return None
         from motherlode.pipelines.live.continuation import Continuation
 
         continuation = self.enter_context(
-            Continuation(job, paths, options, self.say, self.only_checks)
+            Continuation(self._job, self.paths, options, self.say, self.only_checks)
         )
         if continuation.is_live:
-            self._taken |= {
+            self.outputs.protect(
                 real_path(name)
                 for path in continuation.paths
                 for name in expand(path)
                 if not os.path.isdir(path)
-            }
+            )
             if self.progress:
                 self.progress.hide()
         return continuation
@@ -395,34 +371,3 @@ class Run(ExitStack):
         from motherlode.pipelines.reports.report import Report
 
         return Report(self, self._job, self._sides)
-
-    def _check_outputs(self) -> None:
-        if self.options.output:
-            check_output(self.options.output, self._taken, self.options.origin.in_dated_folders)
-            self._taken.add(real_path(self.options.output))
-        for path in filter(None, [self.options.bad_records, self.options.run_record]):
-            self.claim(path)
-
-
-def paths_of(inputs: Any) -> list[str] | None:
-    """None for a table."""
-    paths = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
-    are_paths = isinstance(paths, list | tuple) and all(
-        isinstance(p, str | os.PathLike) for p in paths
-    )
-    return [_usual(str(os.fspath(path))) for path in paths] if are_paths else None
-
-
-def _usual(path: str) -> str:
-    """Another address may be a topic's, or else is refused where it is opened."""
-    with suppress(ValueError):
-        return checked(path) if "://" in path else path
-    return path
-
-
-def refuse_pipes(inputs: list[File] | pa.Table, reason: str) -> None:
-    for file in inputs if isinstance(inputs, list) else ():
-        if file.size is None:
-            raise InputError(
-                f"{reason}, and {file.name} can be read only once; save it to a file first"
-            )

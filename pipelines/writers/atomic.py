@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from motherlode.pipelines.stores import real_path, store_of
+from motherlode.pipelines.stores import store_of
 from motherlode.pipelines.stores.disk import is_device
 from motherlode.pipelines.stores.store import failure_named
 from motherlode.pipelines.writers.staging import within_reach
@@ -28,15 +28,13 @@ def remove_drafts(folder: str, start: str) -> None:
             store.remove(os.path.join(folder, name))
 
 
-def check_writable(path: str, inputs: set[str], to_be_made: Container[str] = ()) -> None:
-    """Refuse, before any work, a file that cannot be written or that is one of the `inputs`.
+def check_writable(path: str, to_be_made: Container[str] = ()) -> None:
+    """Refuse, before any work, a file that cannot be written.
 
     Its folder must exist, unless the path is among those whose folders are `to_be_made`.
     """
     if is_device(path):
         return
-    if real_path(path) in inputs:
-        raise InputError(f"{path} is also an input or another output; write to another path")
     if os.path.isdir(path) or path.endswith("/"):
         raise InputError(f"{path} is a folder; name a file")
     with failure_named(path):

@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 
 from motherlode.pipelines.readers.files import split_suffixes
 from motherlode.pipelines.readers.names import SUCCESS
-from motherlode.pipelines.stores import real_path, store_of
+from motherlode.pipelines.stores import store_of
 from motherlode.pipelines.stores.store import failure_named
 from motherlode.pipelines.writers.atomic import atomic_file, check_writable
 from motherlode.pipelines.writers.csv import write_csv
@@ -27,15 +27,13 @@ def is_folder(path: str) -> bool:
     return path.endswith(("/", os.sep))
 
 
-def check_output(path: str, inputs: set[str], to_be_made: Container[str] = ()) -> None:
-    """Refuse, before any work, an output that cannot be written. `inputs` are real paths."""
+def check_output(path: str, to_be_made: Container[str] = ()) -> None:
+    """Refuse, before any work, an output that cannot be written."""
     if is_folder(path):
         if os.path.exists(path.rstrip("/" + os.sep)) and not os.path.isdir(path):
             raise InputError(f"cannot write parts into {path}: it is a file")
         with failure_named(path):
             store_of(path).check_writable(within_reach(os.path.join(path, SUCCESS)))
-        if any(real_path(part) in inputs for part in _parts(path)):
-            raise InputError(f"the parts in {path} are also inputs; write to another folder")
         return
     suffix, compression = split_suffixes(path)
     if suffix not in (".parquet", ".csv", ".jsonl") or (compression and suffix == ".parquet"):
@@ -43,7 +41,7 @@ def check_output(path: str, inputs: set[str], to_be_made: Container[str] = ()) -
             f"cannot tell the format of {path}; end it in .parquet, .csv or .jsonl (the last two "
             "may add .gz, .bz2 or .zst), or in / for a folder of parts"
         )
-    check_writable(path, inputs, to_be_made)
+    check_writable(path, to_be_made)
 
 
 def write_output(table: pa.Table, path: str) -> None:
@@ -65,7 +63,7 @@ def stage_part(staging: Staging, rows: pa.Table) -> str:
 def publish_parts(staging: Staging, names: Sequence[str]) -> None:
     """They take the place of all that an earlier run wrote."""
     paths = [os.path.join(staging.output, f"part-{n:05}.parquet") for n in range(len(names))]
-    staging.publish(dict(zip(paths, names, strict=True)), _parts(staging.output))
+    staging.publish(dict(zip(paths, names, strict=True)), parts_in(staging.output))
 
 
 def write_file(schema: pa.Schema, batches: Iterable[pa.RecordBatch], path: str) -> None:
@@ -86,7 +84,7 @@ def _write_parquet(schema: pa.Schema, batches: Iterable[pa.RecordBatch], sink: A
             writer.write(batch)
 
 
-def _parts(folder: str) -> list[str]:
+def parts_in(folder: str) -> list[str]:
     with failure_named(folder):
         names = store_of(folder).names(folder)
     return [os.path.join(folder, n) for n in names if re.fullmatch(r"part-\d{5}\.parquet", n)]

@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from motherlode.pipelines.job import counted
-from motherlode.pipelines.modes.folded import omission_notes
+from motherlode.pipelines.job import counted, omission_notes
 from motherlode.pipelines.writers.output import publish_parts, stage_part
 from motherlode.pipelines.writers.staging import Staging
 from motherlode.sketches import buffers
@@ -50,8 +49,8 @@ def write_placed(
     )
     names = [str(part.name) for part in filled] or [stage_part(staging, empty)]
     rows = sum(part.rows for part in filled)
-    run.deliver(partial(publish_parts, staging, names), rows)
-    run.outcome["finding"] = f"{counted(rows, 'row')} in {counted(len(names), 'part')}"
+    run.outputs.deliver(partial(publish_parts, staging, names), rows)
+    run.outputs.outcome["finding"] = f"{counted(rows, 'row')} in {counted(len(names), 'part')}"
     return empty, others
 
 
@@ -63,8 +62,10 @@ def write_by_row(run: Run, flow: Flow[Any]) -> tuple[pa.Table, list[Any]]:
 def write_summaries(run: Run, summaries: Flow[Any]) -> None:
     """The results of summaries that share no key."""
     _, totals = write_placed(run, summaries.map(_result))
-    run.outcome["records"] = sum(each.records for each in totals)
-    run.outcome["notes"] = omission_notes(sum((each.omissions for each in totals), Counter()))
+    run.outputs.outcome["records"] = sum(each.records for each in totals)
+    run.outputs.outcome["notes"] = omission_notes(
+        sum((each.omissions for each in totals), Counter())
+    )
 
 
 def _staged(staging: Staging, element: Any) -> Iterator[Any]:

@@ -1,4 +1,4 @@
-"""A result with a row for each record, as a table that need not fit in memory."""
+"""Batches that need not fit in memory."""
 
 import tempfile
 from collections.abc import Iterable
@@ -7,13 +7,12 @@ from mmap import ACCESS_READ, mmap
 import pyarrow as pa
 
 from motherlode.sketches.errors import InputError
-from motherlode.sketches.ordered import joined_rows
 
 HELD_BYTES = 1 << 25
 
 
-def spooled(batches: Iterable[pa.RecordBatch]) -> pa.Table:
-    """All but the first batches lie in a mapped file without a name, which goes with the table."""
+def spooled(batches: Iterable[pa.RecordBatch]) -> list[pa.RecordBatch]:
+    """All but the first lie in a mapped file without a name, which goes when they do."""
     batches, held, size = iter(batches), [], 0
     for batch in batches:
         held.append(batch)
@@ -33,4 +32,4 @@ def spooled(batches: Iterable[pa.RecordBatch]) -> pa.Table:
         if places:
             mapped = pa.py_buffer(mmap(file.fileno(), 0, access=ACCESS_READ))
             held += [pa.ipc.read_record_batch(mapped.slice(*at), schema) for schema, *at in places]
-    return joined_rows(held)
+    return held

@@ -18,6 +18,7 @@ from motherlode.pipelines.reports.result import (
 )
 from motherlode.pipelines.reports.trace import spread
 from motherlode.pipelines.reports.words import percent
+from motherlode.pipelines.wrappers import each_of
 
 _MOST_BARS, _POINTS = 12, 200
 
@@ -28,7 +29,7 @@ def monitor(result: Result) -> Picture:
     top = leading(now, "count", _MOST_BARS).to_pylist()
     bars = [ranked(row, label(row, names), "count") for row in top]
     sections = [Section("The top at the end", cut_off(len(top), len(now)), [Ranks(bars)])]
-    monitors = result.summary.summaries if result.keys else [result.summary]
+    monitors = each_of(result.summary)
     messages, seen = sum(each.messages for each in monitors), result.summary.records
     finding = (
         f"{subject(top[0], names)} ends on top, and keeping track took {counted(messages, 'message')}: "

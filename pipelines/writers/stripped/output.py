@@ -12,9 +12,9 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from motherlode.pipelines.inputs.documents import Opened, given_folders
+from motherlode.pipelines.inputs.documents import Opened
 from motherlode.pipelines.readers import whole_files
-from motherlode.pipelines.readers.files import File, split_suffixes
+from motherlode.pipelines.readers.files import File, given_folders, split_suffixes
 from motherlode.pipelines.readers.formats import BY_SUFFIX
 from motherlode.pipelines.readers.tables import layout as tables
 from motherlode.pipelines.readers.tables import parquet
@@ -77,7 +77,7 @@ class Output:
             whole |= {n: drafts.joined(n, []) for n in range(len(self._paths)) if n not in whole}
         parts = sorted(whole.values())
         named = {self._paths[part.file]: part.name for part in parts}
-        self._run.deliver(
+        self._run.outputs.deliver(
             partial(drafts.staging.publish, named), sum(part.tally.kept for part in parts)
         )
         written = {
@@ -105,11 +105,11 @@ def _mirrored_format(documents: Opened, files: list[File]) -> str:
 def _mirror(run: Run, files: list[File], output: str) -> list[str]:
     if len({is_remote(file.path) for file in files}) > 1:
         raise InputError("a mirror is of files or of objects, not of both; run it for each")
-    folders = [*map(absolute, given_folders(run.given)), *(os.path.dirname(f.path) for f in files)]
+    folders = [*map(absolute, given_folders(run.paths)), *(os.path.dirname(f.path) for f in files)]
     root = os.path.commonpath(folders)
     paths = [os.path.join(output, os.path.relpath(file.path, root or None)) for file in files]
     for path in paths:
-        if run.is_taken(path) or os.path.isdir(path):
+        if run.outputs.is_taken(path) or os.path.isdir(path):
             raise InputError(
                 f"{path} is an input, a folder or another output; write to another folder"
             )

@@ -199,7 +199,7 @@ def test_a_live_job_on_a_cluster_refuses_a_report(motherlode, saved, tmp_path):
 
 def test_a_live_run_keeps_a_bounded_tail_and_each_windows_last_revision(monkeypatch):
     monkeypatch.setattr(latest, "MOST_ROWS", 5)
-    kept, names = latest.Tail(), ["window_start", "window_end", "revision", "x"]
+    kept, names = latest.LatestRows(), ["window_start", "window_end", "revision", "x"]
     for start, revision, items in [
         (0, 0, "ab"),
         (1, 0, "c"),
@@ -222,7 +222,7 @@ def test_a_live_run_keeps_a_bounded_tail_and_each_windows_last_revision(monkeypa
         "x": ["e", "f"],
     }
     assert (kept.seen, kept.is_whole) == (7, False)
-    kept = latest.Tail()
+    kept = latest.LatestRows()
     kept.add(pa.table({"row": range(100)}))
     assert kept.rows()["row"].to_pylist() == [95, 96, 97, 98, 99]
 

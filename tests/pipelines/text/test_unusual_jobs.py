@@ -96,7 +96,7 @@ def test_in_a_protein_n_is_a_residue_and_x_is_unknown(tmp_path):
         ("peculiar", ["a"], {}, "needs a --background"),
         ("peculiar", ["a"], {"background": {"text": [None, ""]}}, "background is empty"),
         ("peculiar", ["a"], {"theta_target": 1}, "theta-target must be above 1"),
-        ("peculiar", ["a"], {"theta_background": "nan"}, "theta-background must be above 1"),
+        ("peculiar", ["a"], {"theta_background": "nan"}, "theta-background takes a number"),
         ("peculiar", ["a"], {"background": {"a": ["x"], "b": ["y"]}}, "--background-text"),
         ("surprise", ["a"], {"order": 3, "max_length": 4}, "lower the order"),
         ("surprise", ["a"], {"alphabet": "dna", "unit": "word"}, "by character"),
