@@ -17,6 +17,7 @@ from motherlode.sketches.errors import InputError, suggestion
 
 _DATE = re.compile(r"\{date([+-]\d{1,5})?(?::([^{}]+))?\}")
 _MOST_DAYS = 36_600
+_LONGEST, _DEEPEST = 1 << 24, 16
 
 
 def load_job_file(
@@ -111,17 +112,29 @@ def _record_refusal(
 
 def _read(path: str) -> dict[str, Any]:
     try:
-        if is_remote(usual := checked(path)):
-            data = store_of(usual).read(usual)
-        else:
-            with open(usual, "rb") as file:
-                data = file.read()
-        return _by_name(
-            tomllib.loads(io.TextIOWrapper(io.BytesIO(data), "utf-8-sig").read()).items()
-        )
+        usual = checked(path)
+        with store_of(usual).open(usual) if is_remote(usual) else open(usual, "rb") as file:
+            data = file.read(_LONGEST + 1)
+        if len(data) > _LONGEST:
+            raise ValueError("it is over 16 MB, and so no job file")
+        text = io.TextIOWrapper(io.BytesIO(data), "utf-8-sig").read()
+        return _by_name(_shallow(tomllib.loads(text)).items())
+    except RecursionError:
+        raise InputError(f"cannot read {path}: it is nested more than {_DEEPEST} deep") from None
     except (OSError, ValueError) as error:
         reason = getattr(error, "strerror", None) or error
         raise InputError(f"cannot read {path}: {reason}") from error
+
+
+def _shallow(value: Any, depth: int = 0) -> Any:
+    """The value, unless it is nested more deeply than any option."""
+    if depth > _DEEPEST:
+        raise RecursionError
+    for each in (
+        value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    ):
+        _shallow(each, depth + 1)
+    return value
 
 
 def _by_name(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
@@ -149,8 +162,8 @@ def _setting(text: str) -> tuple[str, Any]:
     if not equals:
         raise InputError(f"--set takes key=value, not {text!r}")
     try:
-        parsed = tomllib.loads(f"value = {value}")["value"]
-    except tomllib.TOMLDecodeError:
+        parsed = _shallow(tomllib.loads(f"value = {value}"))["value"]
+    except (tomllib.TOMLDecodeError, RecursionError):
         parsed = value
     return key.strip(), parsed if isinstance(parsed, bool | list | str) else value
 

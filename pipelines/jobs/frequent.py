@@ -15,6 +15,7 @@ from motherlode.pipelines.options.base import (
     weight_option,
 )
 from motherlode.pipelines.options.streams import TimedOptions
+from motherlode.pipelines.writers.printable import quantity
 
 if TYPE_CHECKING:
     from motherlode.pipelines.runs.run import Run
@@ -88,8 +89,6 @@ def frequent(options: FrequentOptions, run: Run) -> Answer:
 
 def answer_of(summary: FrequentItems, can_settle: bool = False) -> Answer:
     import pyarrow.compute as pc
-
-    from motherlode.pipelines.writers.terminal import quantity
 
     rows = summary.result()
     if summary.top:

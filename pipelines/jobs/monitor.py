@@ -18,6 +18,7 @@ from motherlode.pipelines.options.base import (
 )
 from motherlode.pipelines.options.streams import EventOptions
 from motherlode.pipelines.wrappers import each_of, innermost
+from motherlode.pipelines.writers.printable import quantity
 from motherlode.sketches.errors import InputError
 
 if TYPE_CHECKING:
@@ -79,7 +80,6 @@ def answer_of(summary: Any) -> Answer:
 
 
 def _answer(rows: pa.Table, summary: Any, finding: str, more_labels: int) -> Answer:
-    from motherlode.pipelines.writers.terminal import quantity
 
     monitors, item = each_of(summary), innermost(summary).item
     messages = sum(each.messages for each in monitors)

@@ -11,7 +11,13 @@ from motherlode.pipelines.live.feed import Arrival, Feed, Sample
 from motherlode.pipelines.live.tail import RECORD, STALLED_AFTER, stretch_of
 from motherlode.pipelines.readers.files import File
 from motherlode.pipelines.readers.formats import open_layout
-from motherlode.pipelines.readers.text.layout import FIRST_LINE, LONGEST_RECORD, Ending, TextLayout
+from motherlode.pipelines.readers.text.layout import (
+    FIRST_LINE,
+    LONGEST_RECORD,
+    Ending,
+    TextLayout,
+    too_long,
+)
 from motherlode.pipelines.readers.text.stream import CHUNK_BYTES, TextStream
 from motherlode.sketches.errors import InputError
 
@@ -29,6 +35,7 @@ class PipeFeed(Feed):
     def sample(self) -> File | None:
         self._read(0)
         if not (self._has_ended or re.search(RECORD, self._text)):
+            self._check_length()
             return None
         self._read(_FIRST_LINES)
         whole = len(self._text) if self._has_ended else self._text.rfind(b"\n") + 1
@@ -70,16 +77,18 @@ class PipeFeed(Feed):
                 self._place = cut.place._replace(number=cut.place.number + cut.lines)
                 self._moved = time.monotonic()
                 yield Arrival(self._file.name, stretch_of(layout, cut))
-        if len(self._text) > LONGEST_RECORD:
-            raise InputError(
-                f"{self._file.name}, line {self._place.number}: a record is longer than 256 MB"
-            )
+        self._check_length()
         self._moved = self._moved if self._text else time.monotonic()
         self.is_over = self._has_ended
 
+    def _check_length(self) -> None:
+        if len(self._text) > LONGEST_RECORD:
+            raise too_long(self._file, self._place)
+
     def _read(self, patience: float) -> bool:
-        """Up to a chunk. Returns whether there may be more."""
-        enough, deadline = len(self._text) + CHUNK_BYTES, time.monotonic() + max(patience, 0.1)
+        """About a chunk. Returns whether there may be more."""
+        enough = 2 * len(self._text) + CHUNK_BYTES  # doubling keeps a long record linear
+        deadline = time.monotonic() + max(patience, 0.1)
         if (
             not self._decoder
             and (encoding := TextStream(Sample.of(""), self.hints.encoding).encoding)[:5] != "utf-8"

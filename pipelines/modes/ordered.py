@@ -15,9 +15,11 @@ from motherlode.pipelines.readers.source import Source
 from motherlode.pipelines.runs.run import Run
 from motherlode.pipelines.stores import absolute, store_of
 from motherlode.pipelines.writers.output import is_folder
+from motherlode.sketches import items
 from motherlode.sketches.errors import InputError
 from motherlode.sketches.per_key import per_key
 from motherlode.sketches.windows.spans import lateness_of
+from motherlode.transforms.dataflow import Placed
 from motherlode.transforms.scan import Shards, with_instants
 
 
@@ -60,7 +62,7 @@ def scan_input(
     if run.is_live:
         scanned = _scan_live(run, source, start, wanted)
     else:
-        scanned = _scan_bounded(run, source, start, wanted, shards, gives_rows and is_answer)
+        scanned = _scan_bounded(run, source, start, wanted, shards, gives_rows, is_answer)
         if gives_rows and run.state:
             if pending := len(scanned.summary.finish()):
                 run.note(f"{counted(pending, 'row')} still open, and left to a later run")
@@ -93,7 +95,13 @@ def _scan_live(run: Run, source: Source, start: Any, wanted: Wanted) -> Scanned:
 
 
 def _scan_bounded(
-    run: Run, source: Source, start: Any, wanted: Wanted, shards: int, is_answer: bool
+    run: Run,
+    source: Source,
+    start: Any,
+    wanted: Wanted,
+    shards: int,
+    gives_rows: bool,
+    is_answer: bool,
 ) -> Scanned:
 
     time = wanted.time and wanted.time.name
@@ -107,10 +115,19 @@ def _scan_bounded(
         scanned = Shards(start, time, first_row, run.engine.memory, shards).regrouped(placed)
     else:
         scanned = placed.scan(start, time, first_row, goes_on)
-    rows, (whole, *others) = by_record(run, scanned, is_answer)
+    if not gives_rows:
+        scanned = scanned.map(_without_rows)
+    rows, (whole, *others) = by_record(run, scanned, gives_rows and is_answer)
     for part in others:
         whole.merge(part) if shards > 1 else whole.join(part)
     return Scanned(rows, whole)
+
+
+def _without_rows(element: Any) -> list[Any]:
+    """A slice would hold all of its batch."""
+    if isinstance(element, Placed):
+        return [element._replace(batch=items.empty_batch(element.batch.schema))]
+    return [element]
 
 
 def _add_to_output(run: Run, rows: pa.Table, has_news: bool) -> None:

@@ -15,7 +15,7 @@ from motherlode.pipelines.readers.source import Source
 from motherlode.pipelines.readers.time_column import TimeColumn
 from motherlode.pipelines.runs.run import Run
 from motherlode.pipelines.wrappers import each_of, innermost
-from motherlode.pipelines.writers.terminal import quantity
+from motherlode.pipelines.writers.printable import quantity
 from motherlode.sketches.per_key import per_key
 
 _NAMED_GROUPS, _FLOOD = 3, 1000

@@ -18,7 +18,7 @@ from motherlode.pipelines.readers.source import Source
 from motherlode.pipelines.readers.time_column import TimeColumn
 from motherlode.pipelines.runs.run import Run
 from motherlode.pipelines.writers.parts import write_summaries
-from motherlode.pipelines.writers.terminal import quantity
+from motherlode.pipelines.writers.printable import quantity
 from motherlode.sketches.coverage import Covered
 from motherlode.sketches.windows.fading import Fading
 from motherlode.sketches.windows.models import TIME_ARGUMENTS, in_time

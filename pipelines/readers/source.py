@@ -54,6 +54,7 @@ class Source:
         self.hints, self._opened = hints, dict[File, Layout]()
         self._late_fields: set[str] = set()  # found by a search, which need not be made again
         self.listed_folders: list[str] = []  # columns of folders that count among the plain ones
+        self.warn: Callable[[str], None] | None = None  # of a field that live input may yet bring
         if isinstance(inputs, pa.Table):
             self.first: Layout = InMemory(inputs)
             self.files = [self.first.file]
@@ -82,7 +83,10 @@ class Source:
             if not self._occurs(name):
                 others = " or the other inputs" if len(self.files) > 1 else ""
                 advice = suggestion(name, list(filter(None, self.first.columns)), "fields")
-                raise InputError(f'no field "{name}" in {self.first.file.name}{others}; {advice}')
+                lack = f'no field "{name}" in {self.first.file.name}{others}'
+                if not self.warn:
+                    raise InputError(f"{lack}; {advice}")
+                self.warn(f"so far there is {lack}; {advice}".rstrip("?"))
             self._late_fields.add(name)
         return pa.schema(
             {name: types.get(own, pa.string()) for name, own in zip(columns, spelled, strict=True)}

@@ -3,6 +3,8 @@
 import tarfile
 from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import islice
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +16,7 @@ from motherlode.sketches.errors import InputError
 from motherlode.sketches.text import arrays
 
 ARCHIVES = (".tar", ".tgz")
+_LONGEST, _PIECE = 1 << 30, 1 << 20
 
 
 class WholeFile(Layout):
@@ -38,13 +41,14 @@ class WholeFile(Layout):
                 suffix, compression = split_suffixes(self.file.name)
                 source = pa.input_stream(stored, compression) if compression else stored
                 if suffix not in ARCHIVES:
-                    yield self.file.name, source.read()
+                    yield _whole(self.file.name, source)
                     return
                 with tarfile.open(fileobj=source, mode="r|*") as archive:
                     for member in archive:
                         if member.isfile() and (content := archive.extractfile(member)):
-                            yield f"{self.file.name}/{member.name}", content.read()
-                    source.read()  # the checksum of a compressed archive is at its very end
+                            yield _whole(f"{self.file.name}/{member.name}", content)
+                    while source.read(_PIECE):  # a compressed archive's checksum is at its very end
+                        pass
         except (OSError, tarfile.TarError) as error:
             raise InputError(f"{self.file.name} is cut short or damaged: {error}") from error
 
@@ -60,3 +64,13 @@ class WholeFile(Layout):
         row = [arrays.strings(np.array([0, len(cells[key])]), cells[key]) for key in columns]
         described = [(Place("line", line), name)]
         return Decoded(pa.record_batch(row, list(columns)), lambda _: iter(described), faults)
+
+
+def _whole(name: str, source: Any) -> tuple[str, bytes]:
+    """A small archive may hold a file of any size."""
+    pieces = list(islice(iter(partial(source.read, _PIECE), b""), _LONGEST // _PIECE + 1))
+    if sum(map(len, pieces)) > _LONGEST:
+        raise InputError(
+            f"{name} is over 1 GB, too much for one document; cut it, or give --format lines"
+        )
+    return name, b"".join(pieces)

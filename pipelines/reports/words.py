@@ -4,8 +4,7 @@ import datetime as dt
 import math
 from typing import Any
 
-from motherlode.pipelines.writers.printable import printable
-from motherlode.pipelines.writers.terminal import quantity
+from motherlode.pipelines.writers.printable import printable, quantity
 
 # Unicode's isolates. `spelled` escapes those in the data, so these always mark a name of ours.
 NAME_START, NAME_END = "\u2068", "\u2069"

@@ -235,6 +235,7 @@ class Run(ExitStack):
         if self.continuation and self.is_live and inputs is None:
             inputs = self.continuation.sample()
         source = Source(self.inputs if inputs is None else inputs, hints)
+        source.warn = self.say if self.is_live else None
         self._notes += filter(None, [source.first.note])
         if wants_all:
             source.listed_folders = folders_below(source, self.paths)

@@ -6,7 +6,7 @@ import sys
 from typing import TYPE_CHECKING, Any
 
 from motherlode.pipelines.job import LOG, Answer, counted
-from motherlode.pipelines.writers.printable import printable
+from motherlode.pipelines.writers.printable import MOST_ROWS, printable
 from motherlode.sketches.redaction import redacted
 
 if TYPE_CHECKING:
@@ -51,7 +51,7 @@ class Console(Screen):
         if self._as_json and not self._has_revisions:
             _print_json(answer.rows)
         elif not (self._as_json or self.has_output):
-            from motherlode.pipelines.writers.terminal import MOST_ROWS, print_table
+            from motherlode.pipelines.writers.terminal import print_table
 
             table = _for_people(answer)
             print_table(table, answer.labels)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import pyarrow as pa
 
-from motherlode.pipelines.writers.terminal import FIGURES, MOST_ROWS, quantity
+from motherlode.pipelines.writers.printable import FIGURES, MOST_ROWS, quantity
 from motherlode.sketches.moments.statistics import STATISTICS
 
 

@@ -10,11 +10,9 @@ from rich.table import Table
 from rich.text import Text
 
 from motherlode.pipelines.writers.json_lines import to_text
-from motherlode.pipelines.writers.printable import printable
+from motherlode.pipelines.writers.printable import FIGURES, MOST_ROWS, printable, quantity
 
-MOST_ROWS = 1000
 _LONGEST_CELL, _NARROWEST = 500, 16
-FIGURES = {b"holds": b"figures"}  # the metadata of a text column that is laid out like numbers
 
 
 def print_table(table: pa.Table, labels: int = 0) -> None:
@@ -60,9 +58,3 @@ def _cell(value: Any, is_figure: bool) -> Text:
         return Text(value if isinstance(value, str) else quantity(value))
     text = str(value)
     return Text(printable(text[:_LONGEST_CELL]) + "…" * (len(text) > _LONGEST_CELL) or '""')
-
-
-def quantity(value: float) -> str:
-    if isinstance(value, int) or (1e5 <= abs(value) < 1e15):
-        return f"{round(value):,}"
-    return f"{value:,.6g}"

@@ -17,6 +17,7 @@ import pytest
 from motherlode import pipelines
 from motherlode.sketches import InputError, Summary
 from tests.conftest import ROOT
+from tests.pipelines.reading import read
 
 FIXTURES = ROOT / "tests" / "fixtures"
 SIGNS = b'019-\xff\x80\x7f\0"\\,\t\n\r[]{}<>&#: '
@@ -50,6 +51,11 @@ SAMPLES = {
     ),
     "plain.parquet": (parquet(use_dictionary=False, compression=None), windows),
     "coded.parquet": (parquet(data_page_version="2.0"), windows),
+    "a.tsv": (b"A title\n\nts\tpath\n" + b'1713484800\t"/a\n1713484801\t"/b""c"\n' * 6, windows),
+    "lists.jsonl": (
+        b'{"items": ["a", "b\\"", 1]}\n{"items": [null, {"x": [2]}, "a"]}\n' * 3,
+        lambda path: pipelines.itemsets(path, support=0.3),
+    ),
     "a.fasta": (
         b">one first\nACGTN\nacgt\n>two\nACGTACGT\n",
         lambda path: pipelines.ngrams(path, n=2),
@@ -99,13 +105,22 @@ def test_an_altered_file_is_read_or_refused(tmp_path, name):
     (data, job), path = SAMPLES[name], tmp_path / name
 
     def attempt(chance):
-        # Parquet's footer is pyarrow's to read, and a few faults in it abort the process.
-        end = len(data) - 8 - struct.unpack("<I", data[-8:-4])[0] if "parquet" in name else None
-        path.write_bytes(altered(data, chance, 0, end, may_move=not end))
+        path.write_bytes(altered(data, chance, may_move="parquet" not in name))
         job(path)
 
     path.write_bytes(data)
     assert len(job(path)) and refusals(100, attempt)
+
+
+def test_a_parquet_footer_that_would_abort_pyarrow_is_refused(tmp_path):
+    """Every byte of it is tried with the values that name another type, depth or codec."""
+    data, path = parquet(store_schema=False, write_statistics=False), tmp_path / "a.parquet"
+    refused = 0
+    for at in range(len(data) - 8 - struct.unpack("<I", data[-8:-4])[0], len(data) - 8):
+        for byte in 0, 0x7F:
+            path.write_bytes(data[:at] + bytes([byte]) + data[at + 1 :])
+            refused += refusals(1, lambda _: read(path, ["ts", "path"]))
+    assert refused > 100
 
 
 @pytest.mark.parametrize("path", sorted(FIXTURES.glob("*/*.summary")), ids=lambda path: path.stem)

@@ -12,7 +12,6 @@ from hypothesis import strategies as st
 from motherlode.pipelines import profile
 from motherlode.pipelines.readers import spans
 from motherlode.pipelines.readers.text import delimited_scan as scanner
-from motherlode.pipelines.readers.text import layout as text
 from motherlode.sketches import InputError, buffers
 from tests.pipelines.reading import read, read_past_faults
 
@@ -215,12 +214,6 @@ def test_bad_rows_are_named_by_line_and_cost_no_other_row(saved, cuts, line_end)
     assert [(bad["line"], bad["record"]) for bad in aside] == [
         (n, lines[n - 1]) for n in (5, 7, 10, 11)
     ]
-
-
-def test_a_record_past_the_limit_is_refused(saved, monkeypatch):
-    monkeypatch.setattr(text, "LONGEST_RECORD", 1 << 21)
-    with pytest.raises(InputError, match="line 2: a record is longer"):
-        read(saved("t.txt", "a\n" + "b" * (1 << 23)), ["line"])
 
 
 def test_plain_lines_keep_their_signs_and_lose_blank_ones(saved, cuts):

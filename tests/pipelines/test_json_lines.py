@@ -72,9 +72,8 @@ def test_a_field_that_first_occurs_late_is_found_and_one_that_never_does_is_refu
     [
         ('[\n{"a": 1}\n]', "line 1: the line is not a JSON object"),
         ('{\n"a": 1\n}', "line 1: the line is not a JSON object"),
-        ('{"a": 1}\n{"a": ' + "[" * 100_000, "line 2: the JSON is nested more than 256 deep"),
     ],
-    ids=["a list", "indented", "deep"],
+    ids=["a list", "indented"],
 )
 def test_other_json_is_refused_with_the_reason(saved, content, reason):
     with pytest.raises(InputError, match=reason):

@@ -131,7 +131,7 @@ def _decode(batch: pa.RecordBatch, columns: Sequence[str], first: Place) -> Deco
 def damage_named(file: File) -> Iterator[None]:
     try:
         yield
-    except (OSError, pa.ArrowException) as error:
+    except (OSError, UnicodeError, pa.ArrowException) as error:
         reason = " ".join(str(error).split())
         raise InputError(
             f"{file.name} is cut short, damaged or in another format: {reason}"

@@ -66,7 +66,7 @@ def _row_group(
     leaves: dict[int, Any],
     columns: Sequence[str],
 ) -> Iterator[pa.RecordBatch]:
-    group = opened.metadata.row_group(number)
+    group = _checked_group(opened, number, list(leaves))
     chunks = [(group.column(position), leaf) for position, leaf in leaves.items()]
     width = sum(4 + chunk.total_uncompressed_size / (group.num_rows or 1) for chunk, _ in chunks)
     rows = max(1, min(MOST_ROWS, int(_BLOCK_BYTES / (width or 1))))
@@ -85,6 +85,24 @@ def _row_group(
             raise pa.ArrowInvalid("its columns differ in length")
         rest = items.select_stored(parts[-1], others).columns if others else []
         yield pa.record_batch([*parts[: len(texts)], *rest], [*texts, *others])
+
+
+def codec_of(file: File) -> str | None:
+    """That of its first column, by the name that pyarrow's writer takes."""
+    with damage_named(file), file.native() as stored, pq.ParquetFile(stored) as opened:
+        if not (opened.num_row_groups and opened.metadata.num_columns):
+            return None
+        codec = _checked_group(opened, 0, [0]).column(0).compression
+    return {"UNCOMPRESSED": "none", "LZ4_RAW": "lz4"}.get(codec, codec)
+
+
+def _checked_group(opened: pq.ParquetFile, number: int, leaves: list[int]) -> Any:
+    """If a column's entry in the footer is damaged, asking for it aborts the process.
+
+    Reading no rows makes the same checks, and raises.
+    """
+    next(opened.reader.iter_batches(0, [number], leaves, use_threads=False), None)
+    return opened.metadata.row_group(number)
 
 
 def _is_within(path: str, columns: set[str]) -> bool:

@@ -12,7 +12,14 @@ from motherlode.pipelines.readers.layout import Hints, loosely
 from motherlode.pipelines.readers.spans import Spans
 from motherlode.pipelines.readers.text import json_scan
 from motherlode.pipelines.readers.text.json_scan import Trie
-from motherlode.pipelines.readers.text.layout import TextLayout, check_encoding, head_text
+from motherlode.pipelines.readers.text.layout import (
+    FIRST_LINE,
+    LONGEST_RECORD,
+    TextLayout,
+    check_encoding,
+    head_text,
+    too_long,
+)
 from motherlode.pipelines.readers.text.stream import TextStream
 from motherlode.sketches.errors import InputError
 from motherlode.sketches.json_tokens import unescape
@@ -33,12 +40,18 @@ class JsonLines(TextLayout):
 
     def __init__(self, stream: TextStream, hints: Hints) -> None:
         super().__init__(stream)
-        for size in (1 << 16, 1 << 22, 1 << 28):
+        size = 1 << 16
+        while True:
             text, _, is_all = head_text(stream, size)
             lines = re.split("[\r\n]+", text.strip(), maxsplit=_SAMPLE_LINES)
             if is_all or len(lines) > 1:
                 break
+            if size > LONGEST_RECORD:
+                raise too_long(self.file, FIRST_LINE)
+            size = min(16 * size, LONGEST_RECORD + (1 << 16))
         self.columns = list(dict.fromkeys(name for line in lines for name in _names(line)))
+        if not self.columns and any(_record(line) is not None for line in lines):
+            self.columns = [""]  # its records have no fields so far
         if text.strip() and not self.columns:
             check_encoding(stream, lines[0][:100])
             line = len((text[: text.index(lines[0])] + ".").splitlines())
@@ -85,10 +98,17 @@ def _names(line: str) -> Iterator[str]:
             )
 
     try:
+        return iter(list(leaves(_record(line) or {}, "")))
+    except RecursionError:
+        return iter(())
+
+
+def _record(line: str) -> dict[str, Any] | None:
+    try:
         record = json.loads(line, strict=False)
-        return iter(list(leaves(record, "")) if isinstance(record, dict) else ())
     except (ValueError, RecursionError):
-        return iter(())  # the scanner will say what is wrong with it
+        return None  # the scanner will say what is wrong with it
+    return record if isinstance(record, dict) else None
 
 
 @functools.lru_cache(16)

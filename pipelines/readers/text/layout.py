@@ -87,7 +87,8 @@ class TextLayout(Layout):
                 raise InputError(f"{where(self.file, place)} or later: {error}") from error
             waiting.append(chunk)
             size, stored = size + len(chunk), stored + taken
-            if chunk and size < max(2 * tried, skip + 1):  # doubling keeps a long record linear
+            # Doubling keeps a long record linear.
+            if chunk and size < max(min(2 * tried, skip + LONGEST_RECORD + 1), skip + 1):
                 continue
             block = spans.padded(*waiting)
             if chunk or ending is Ending.OPEN:
@@ -95,8 +96,8 @@ class TextLayout(Layout):
             else:
                 end = size if ending is Ending.CLOSED else spans.after_last_line(block, size)
             if chunk and end <= skip:
-                if (tried := size) > LONGEST_RECORD:
-                    raise InputError(f"{where(self.file, place)}: a record is longer than 256 MB")
+                if (tried := size) > skip + LONGEST_RECORD:
+                    raise too_long(self.file, place)
                 continue
             waiting, size, tried = [block[end:size].copy()], size - end, 0
             block[end : end + PADDING] = spans.LF
@@ -216,3 +217,7 @@ class LineCounter:
 
 def where(file: File, place: Place) -> str:
     return f"{file.name}, {place.unit} {LineCounter(file).before(place.after_byte) + place.number}"
+
+
+def too_long(file: File, place: Place) -> InputError:
+    return InputError(f"{where(file, place)}: a record is longer than 256 MB")

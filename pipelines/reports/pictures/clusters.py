@@ -12,7 +12,7 @@ from motherlode.pipelines.reports.chart import chart
 from motherlode.pipelines.reports.pictures.general import cut_off
 from motherlode.pipelines.reports.result import Result, groups, leading, numbers, subject
 from motherlode.pipelines.reports.words import figure, named, percent, spelled
-from motherlode.pipelines.writers.terminal import quantity
+from motherlode.pipelines.writers.printable import quantity
 from motherlode.sketches import Birch
 from motherlode.sketches.kernel import Array
 

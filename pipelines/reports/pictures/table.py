@@ -10,7 +10,7 @@ from motherlode.pipelines.reports.blocks import Picture, Section, Table
 from motherlode.pipelines.reports.pictures.general import is_number
 from motherlode.pipelines.reports.result import Result
 from motherlode.pipelines.reports.words import spelled
-from motherlode.pipelines.writers.terminal import FIGURES, quantity
+from motherlode.pipelines.writers.printable import FIGURES, quantity
 
 _MOST_ROWS, _MOST_COLUMNS, _LONGEST_CELL = 20, 16, 160
 

@@ -10,7 +10,6 @@ from itertools import chain
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from motherlode.pipelines.inputs.documents import Opened
 from motherlode.pipelines.readers import whole_files
@@ -48,7 +47,10 @@ class Output:
         if is_folder(output) and isinstance(run.inputs, list):
             kind = _mirrored_format(documents, run.inputs)
             self._paths = _mirror(run, run.inputs, output)
-            compressions = [_compression(file, kind) for file in run.inputs]
+            compressions = [
+                parquet.codec_of(file) if kind == "parquet" else file.compression
+                for file in run.inputs
+            ]
         else:
             self._paths = [
                 os.path.join(output, "part-00000.parquet") if is_folder(output) else output
@@ -114,13 +116,3 @@ def _mirror(run: Run, files: list[File], output: str) -> list[str]:
                 f"{path} is an input, a folder or another output; write to another folder"
             )
     return paths
-
-
-def _compression(file: File, kind: str) -> str | None:
-    if kind != "parquet":
-        return file.compression
-    try:
-        codec = pq.read_metadata(file.native()).row_group(0).column(0).compression
-    except (IndexError, OSError, pa.ArrowException):  # it is empty, or its reader will say what
-        return None
-    return {"UNCOMPRESSED": "none", "LZ4_RAW": "lz4"}.get(codec, codec)

@@ -164,6 +164,17 @@ def test_forgetting_sets_records_from_the_future_aside(start):
     assert "20 late or misdated records set aside" in run.err
 
 
+@pytest.mark.parametrize("first", ['{"other": 1}', "{}"])
+def test_a_first_record_without_the_field_is_left_out_like_any_other(start, first):
+    run = start("frequent", "-", "--item=item", "--follow", "--json")
+    run.send(f"{first}\n")
+    run.until(lambda: 'so far there is no field "item" in standard input' in run.err)
+    run.send('{"item": "a"}\n{"other": 2}\n')
+    run.end(None)
+    assert (run.rows[-1]["item"], run.rows[-1]["estimate"]) == ("a", 1)
+    assert "2 records with a null item left out" in run.err
+
+
 def test_lines_without_a_time_get_that_of_their_arrival(start):
     run = start("frequent", "-", "--window=1d", "--json")
     days = {time.strftime("%F", time.gmtime())}

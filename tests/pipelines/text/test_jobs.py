@@ -213,6 +213,13 @@ def test_an_undecodable_file_is_refused_on_every_engine_and_nothing_is_written(
     assert [path.name for path in tmp_path.iterdir()] == ["in"]
 
 
+@pytest.mark.parametrize("flag", ["--output", "--bad-records", "--run-record"])
+def test_no_output_replaces_a_reference(saved, motherlode, flag):
+    reference = saved("old.jsonl", content := '{"text": "kept"}\n')
+    done = motherlode("repeats", saved("a.txt", PASSAGE), "--against", reference, flag, reference)
+    assert "is also an input" in done.refusal and reference.read_text() == content
+
+
 def test_a_document_too_large_for_the_memory_is_refused(saved, motherlode):
     refusal = motherlode("repeats", saved("big.html", "ab" * 10**6), "--memory", "8MB").refusal
     assert "big.html' is too large for one worker (2,000,001 bytes); raise --memory" in refusal
