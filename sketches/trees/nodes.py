@@ -15,7 +15,8 @@ COLUMNS = ["depth", "label"]
 DEEPEST = 1000
 TOO_DEEP = f"the document is nested more than {DEEPEST:,} deep"
 VALUE_MARK = ord("=")  # before a text value, which no name is to be taken for
-_LONGEST_TOKEN = 1 << 28
+LONGEST_TOKEN = 1 << 26  # one that is cut is scanned again with each piece
+TOO_LONG = "a tag or value is cut off, or longer than 64 MB"
 
 
 class Malformed(InputError):
@@ -55,8 +56,8 @@ class Scanner(ABC):
         found.offsets[0] = 0
         count, position, fault = self._scan(block, end, is_last, found)
         self._line += int(np.count_nonzero(block[:position] == LF))
-        if fault or end - position > _LONGEST_TOKEN:
-            raise Malformed(fault or "a value is cut off, or longer than 256 MB", self._line)
+        if fault or end - position > LONGEST_TOKEN:
+            raise Malformed(fault or TOO_LONG, self._line)
         self._rest = block[position:end].tobytes()
         return pa.record_batch([found.depths[:count], self._labels(found, count)], COLUMNS)
 

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any
 from xml.parsers import expat
 
-from motherlode.sketches.trees.nodes import Malformed
+from motherlode.sketches.trees.nodes import LONGEST_TOKEN, TOO_LONG, Malformed
 
 _LONGEST_ENTITY = 1 << 20  # bytes, written out
 _MOST_NESTED_ENTITIES = 256  # expat follows them by recursion
@@ -49,6 +49,8 @@ class XmlText:
         if not is_in_prolog:
             return text
         self._prolog += bytes(text)
+        if self._root < 0 and len(self._prolog) > LONGEST_TOKEN:
+            raise Malformed(TOO_LONG, self.line)
         return self._prolog[self._root :] if self._root >= 0 else b""
 
     def expanded(self, text: bytes) -> bytes:

@@ -40,13 +40,14 @@ def text(start, repeated="", times=10**6):
 
 
 LONG = "a record is longer than 256 MB"
-TOKEN = "line 1: a value is cut off, or longer than 256 MB"
+TOKEN = "line 1: a tag or value is cut off, or longer than 64 MB"
 PAST_A_LIMIT = {
     "a.csv.gz": ("frequent --item a", endless("a,b\n" + "1,2\n" * 9), f"line 11: {LONG}"),
     "a.jsonl.gz": ("frequent --item a", endless('{"a": "'), f"line 1: {LONG}"),
     "a.fasta.gz": ("ngrams", endless(">one\n"), f"line 1: {LONG}"),
     "a.dat.gz": ("itemsets", endless("1 2\n"), f"line 2: {LONG}"),
     "a.xml.gz": ("trees", endless('<a b="'), TOKEN),
+    "text.xml.gz": ("trees", endless("<a><!--"), TOKEN),
     "a.json.gz": ("trees", endless('{"a": "'), TOKEN),
     "a.html.gz": ("ngrams", endless("<p>"), "a.html.gz is over 1 GB"),
     "a.tar.gz": ("ngrams", endless_member, "a.tar.gz/a.txt is over 1 GB"),
@@ -98,10 +99,15 @@ def test_a_live_pipe_that_never_ends_its_first_line_is_refused(tmp_path):
         assert f"line 1: {LONG}" in refusal(tmp_path, ["frequent", "-", "--follow"], stdin=zeros)
 
 
-@pytest.mark.parametrize("job", ["frequent --item x", "outliers --columns x"])
-def test_too_many_keys_are_refused(tmp_path, job):
+def test_too_many_keys_with_a_model_each_are_refused(tmp_path):
+    """In one batch, so before any model is made."""
+    pq.write_table(pa.table({"k": range(500_001), "x": [1] * 500_001}), tmp_path / "a.parquet")
+    assert "k has over 500,000 values" in refusal(tmp_path, ["outliers", "a.parquet", "--by=k"])
+
+
+def test_too_many_keys_are_refused(tmp_path):
     """The real limit would take more memory than a test may."""
     (tmp_path / "a.csv").write_text("key,x\n" + "".join(f"{n},1\n" for n in range(5000)))
     lowered = "from motherlode.sketches import index; index.MOST_ENTRIES = 1024"
-    said = refusal(tmp_path, [*job.split(), "a.csv", "--by", "key"], lowered)
+    said = refusal(tmp_path, ["frequent", "a.csv", "--item=x", "--by=key"], lowered)
     assert "more than 1,024 distinct values" in said
