@@ -99,15 +99,15 @@ def test_a_live_pipe_that_never_ends_its_first_line_is_refused(tmp_path):
         assert f"line 1: {LONG}" in refusal(tmp_path, ["frequent", "-", "--follow"], stdin=zeros)
 
 
-def test_too_many_keys_with_a_model_each_are_refused(tmp_path):
-    """In one batch, so before any model is made."""
-    pq.write_table(pa.table({"k": range(500_001), "x": [1] * 500_001}), tmp_path / "a.parquet")
-    assert "k has over 500,000 values" in refusal(tmp_path, ["outliers", "a.parquet", "--by=k"])
-
-
-def test_too_many_keys_are_refused(tmp_path):
-    """The real limit would take more memory than a test may."""
-    (tmp_path / "a.csv").write_text("key,x\n" + "".join(f"{n},1\n" for n in range(5000)))
-    lowered = "from motherlode.sketches import index; index.MOST_ENTRIES = 1024"
-    said = refusal(tmp_path, ["frequent", "a.csv", "--item=x", "--by=key"], lowered)
-    assert "more than 1,024 distinct values" in said
+@pytest.mark.parametrize(
+    "job, limit, reason",
+    [
+        ("frequent --item=x", "index.MOST_ENTRIES", "more than 1,024 distinct values"),
+        ("outliers", "per_key.MOST_KEYS", "key has over 1,024 values"),
+    ],
+)
+def test_too_many_keys_are_refused(tmp_path, job, limit, reason):
+    """The real limits would take more memory than a test may."""
+    (tmp_path / "a.csv").write_text("key,x\n" + "".join(f"{n},{n % 7}\n" for n in range(5000)))
+    lowered = f"from motherlode.sketches import index, per_key; {limit} = 1024"
+    assert reason in refusal(tmp_path, [*job.split(), "a.csv", "--by=key"], lowered)

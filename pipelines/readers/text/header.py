@@ -30,7 +30,7 @@ class _Row(NamedTuple):
 
 def find_header(text: str, usual: str, hints: Hints) -> Header:
     """The likeliest reading of a file's first lines. `usual` is the format's own separator."""
-    first, *others = hints.delimiter or dict.fromkeys(usual + _DELIMITERS)
+    first, *others = dict.fromkeys(hints.delimiter or usual + _DELIMITERS)
     fit, header = reading = _read(text, first, usual, hints)
     is_perfect = fit[:4] == (len(set(map(loosely, hints.wanted))), True, 1, 0)
     if is_perfect and set(others).isdisjoint(text[: header.end]):
