@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 U = TypeVar("U")
 S = TypeVar("S", bound="Summary")
+Pipe = Callable[[Iterator[Any]], Iterable[Any]]
 
 DEFAULT_MEMORY = 2 * 10**9
 KEY_PARTS = 16  # how many workers of a cluster may merge a summary that has keys
@@ -127,9 +128,12 @@ class Flow(Generic[T]):
         """All that `function(elements)` yields. Both sides are small, and it runs once."""
         return self.engine.gather(self, function)
 
-    def collect(self) -> Iterator[T]:
-        """The elements, on the driver. On Beam this runs the pipeline, so it ends a plan."""
-        return self.engine.collect(self)
+    def collect(self, is_large: bool = False) -> Iterator[T]:
+        """The elements, on the driver. On Beam this runs the pipeline, so it ends a plan.
+
+        If the flow `is_large`, the driver never holds all of it.
+        """
+        return self.engine.collect_large(self) if is_large else self.engine.collect(self)
 
     def bound_steps(self) -> list[Step]:
         """The steps with their sides collected, for engines that run a plan as it is written."""
@@ -184,6 +188,9 @@ class Engine(ABC):
 
     @abstractmethod
     def collect(self, flow: Flow[T]) -> Iterator[T]: ...
+
+    def collect_large(self, flow: Flow[T]) -> Iterator[T]:
+        return self.collect(flow)
 
     def try_on_workers(self, trial: Callable[[], object]) -> None:  # noqa: B027
         """Raise what it raises on other machines, if the engine can ask them before a job."""

@@ -16,6 +16,7 @@ from motherlode.sketches.per_key import PerKey
 from motherlode.sketches.times import RECORD_TIME
 from motherlode.transforms import wire
 from motherlode.transforms.dataflow import KEY_PARTS, Flow, Placed, Seeds, run_steps
+from motherlode.transforms.joining import joined
 from motherlode.transforms.local.spill import Spill
 from motherlode.transforms.partition import partition_rows
 from motherlode.transforms.sorting import sorted_by
@@ -34,7 +35,7 @@ class Scan:
 
     def run(self, batches: Iterable[pa.RecordBatch]) -> Iterator[Placed | Ordered]:
         """Scan all the batches, which come in the input's order."""
-        yield from self._advance(0, self.start.copy(), numbered(batches, self.first_row))
+        yield from self._advance(0, self.start.copy(), numbered(joined(batches), self.first_row))
 
     def needs_no_shuffle(self, flow: Flow[Placed]) -> bool:
         """Whether there are no keys to scan apart, and too few workers or splits to read apart."""
@@ -90,7 +91,7 @@ class Scan:
                     yield _renumbered(share, first) if length else share
                     first += length
 
-            yield from self._advance(part, self._start_of(part).copy(), in_place())
+            yield from self._advance(part, self._start_of(part).copy(), joined(in_place()))
 
     def _advance(
         self, part: int, summary: Ordered, batches: Iterable[pa.RecordBatch]

@@ -26,7 +26,7 @@ def by_record(run: Run, flow: Flow[Any], is_answer: bool = True) -> tuple[pa.Tab
     places, others = list[Any](), list[Any]()
 
     def batches() -> Iterator[pa.RecordBatch]:
-        for element in flow.collect():
+        for element in flow.collect(is_large=is_answer):
             if isinstance(element, Placed):
                 places.append(element.place)
                 yield element.batch

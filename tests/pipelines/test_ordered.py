@@ -14,6 +14,7 @@ from motherlode.pipelines.runs.run import Run
 from motherlode.pipelines.writers import spool
 from motherlode.pipelines.writers.output import write_output
 from motherlode.sketches import InputError, PerKey
+from motherlode.transforms import joining, scan
 from motherlode.transforms.local import LocalEngine
 from motherlode.transforms.scan import Placed
 from motherlode.transforms.sorting import sorted_by
@@ -53,7 +54,11 @@ def test_each_key_goes_on_from_a_given_summary_in_the_inputs_order(files, engine
     assert start.records == 500
 
 
-def test_records_are_scanned_by_time_and_answered_in_the_inputs_order(files, engine):
+@pytest.mark.parametrize("readers", [0, 4], ids=["shuffled", "in one task"])
+def test_records_are_scanned_by_time_and_answered_in_the_inputs_order(
+    files, engine, readers, monkeypatch
+):
+    monkeypatch.setattr(scan, "_FEW_READERS", readers)
     order = np.argsort(ROWS["time"][500:], kind="stable")
     expected = previous_rows(ROWS.slice(500).take(order))
     rows, summary = scanned(files, Previous(), engine, time="time")
@@ -73,7 +78,8 @@ def test_a_record_without_a_time_is_named():
         scanned(pa.table({"value": [1, 2], "time": ["1", "soon"]}), Previous(), time="time")
 
 
-def test_a_local_scan_reads_only_a_little_ahead():
+def test_a_local_scan_reads_only_a_little_ahead(monkeypatch):
+    monkeypatch.setattr(joining, "BATCH_BYTES", 0)
     read = []
 
     def batch(number):

@@ -10,6 +10,7 @@ import pytest
 from motherlode.sketches import FrequentItems, InputError
 from motherlode.transforms import wire
 from motherlode.transforms.engines import start_engine
+from motherlode.transforms.joining import joined
 from motherlode.transforms.local import LocalEngine
 from motherlode.transforms.partition import partition_rows
 
@@ -33,7 +34,7 @@ def test_map_regroup_gather_and_sides_compose(started):
     total = left.regroup(shared_values, right).gather(lambda values: [sum(values)])
     scaled = started.spread([1, 2]).map(lambda factor, totals: [factor * totals[0]], total)
     expected = sum([*range(50), *range(100, 120)])
-    assert sorted(scaled.collect()) == [expected, 2 * expected]
+    assert sorted(scaled.collect(is_large=True)) == [expected, 2 * expected]
 
 
 def test_a_flow_behind_an_empty_gate_is_not_read_and_folds_to_an_empty_summary(started):
@@ -80,6 +81,19 @@ def test_a_local_collect_that_is_abandoned_stops_its_workers():
     next(elements)
     elements.close()
     assert len(made) < 20
+
+
+def test_small_batches_are_joined_in_order_where_they_can_be():
+    def coded(start):
+        values = pa.array(np.arange(start, start + 100)).dictionary_encode()
+        return pa.record_batch({"n": values.cast(pa.dictionary(pa.int8(), pa.int64()))})
+
+    small = [pa.record_batch({"n": [n, n]}) for n in range(7)]
+    large, text = pa.record_batch({"n": range(200)}), pa.record_batch({"n": ["a"]})
+    given = [*small[:2], large, *small[2:4], text, small[4], "other", coded(0), coded(100)]
+    first, second = pa.concat_batches(small[:2]), pa.concat_batches(small[2:4])
+    assert list(joined(given, 400)) == [first, large, second, *given[5:]]
+    assert list(map(len, joined(small, 6))) == [6, 6, 2]
 
 
 def test_only_the_slice_of_a_batch_travels():

@@ -25,6 +25,7 @@ from motherlode.transforms.dataflow import (
     Engine,
     Flow,
     NotRun,
+    Pipe,
     S,
     Seeds,
     Step,
@@ -32,6 +33,8 @@ from motherlode.transforms.dataflow import (
     U,
     run_steps,
 )
+from motherlode.transforms.joining import joined
+from motherlode.transforms.plans.summaries import absorbed
 
 
 class BeamEngine(Engine):
@@ -55,7 +58,9 @@ class BeamEngine(Engine):
         self._unbatched[flow] = elements
         return flow
 
-    def elements(self, flow: Flow[Any], hint: Any = Element) -> beam.PCollection:
+    def elements(
+        self, flow: Flow[Any], hint: Any = Element, finish: Pipe = iter
+    ) -> beam.PCollection:
         """A flow as a PCollection. Its steps run in one DoFn, so nothing is encoded between them."""
         origin, steps = flow.origin, [Step(_if_open, flow.gates), *flow.steps]
         if isinstance(origin, Seeds):
@@ -68,7 +73,7 @@ class BeamEngine(Engine):
             for step in steps
             for side in step.sides
         ]
-        run = _Steps([(step.function, len(step.sides)) for step in steps])
+        run = _Steps([(step.function, len(step.sides)) for step in steps], finish)
         return origin | self._named("Map", beam.ParDo(run, *sides).with_output_types(hint))
 
     def dicts(self, batches: Flow[Any]) -> beam.PCollection:
@@ -76,35 +81,35 @@ class BeamEngine(Engine):
         return self.elements(batches.map(lambda batch: batch.to_pylist()), dict[str, Any])
 
     def fold(self, flow: Flow[Any], summary: S) -> Flow[S]:
+        combine, given = SummaryFn(summary), self._unbatched.get(flow)
         # A trigger counts the user's elements, and sessions merge by their own times.
-        is_unbatched = flow in self._unbatched and not has_one_pane(self._unbatched[flow])
-        batches, combine = (
-            self._unbatched[flow] if is_unbatched else self.elements(flow),
-            SummaryFn(summary),
-        )
-        if is_unbatched or not summary.is_divisible:
-            whole = beam.CombineGlobally(combine).with_defaults(batches.windowing.is_default())
-            return Flow(self, batches | self._named("Fold", whole.with_output_types(Element)))
+        if given is not None and not has_one_pane(given):
+            whole = beam.CombineGlobally(combine).without_defaults().with_output_types(Element)
+            return Flow(self, given | self._named("Fold", whole))
+        is_spread = isinstance(flow.origin, Seeds)
+        batches = self.elements(flow, finish=_joined_or_none if is_spread else iter)
         parts = batches | self._named("Summarize", beam.ParDo(_Partials(summary)))
-        if batches.windowing.is_default():  # so that empty input has an answer too
-            blank = self.elements(self.spread([(0, summary)]), tuple[int, Element])
-            parts = self._flattened([parts, blank])
-        merged = parts | self._named(
-            "Fold", beam.CombinePerKey(combine).with_output_types(tuple[int, Element])
-        )
-        return Flow(self, merged).map(lambda pair: [pair[1]])
+        if not parts.is_bounded:  # so that a window's partials do not pile up
+            by_part = beam.CombinePerKey(combine).with_output_types(tuple[int, Element])
+            return Flow(self, parts | self._named("Fold", by_part)).map(lambda pair: [pair[1]])
+        flows: list[Flow[Any]] = [Flow(self, parts)]
+        if parts.windowing.is_default() and not is_spread:  # empty input has an answer too
+            flows.append(self.spread([(0, summary)]))
+        merged = self.regroup(flows, lambda _, *sides: absorbed(itertools.chain(*sides)))
+        return Flow(self, self.elements(merged))
 
     def regroup(self, flows: Sequence[Flow[Any]], function: Callable[..., Iterable[U]]) -> Flow[U]:
-        hint, sides = tuple[int, tuple[int, Element]], len(flows)
-        tagged = [self.elements(flow.map(_tagger(side)), hint) for side, flow in enumerate(flows)]
-        joined = self._flattened(tagged) if sides > 1 else tagged[0]
+        """Elements travel as bytes, so each is decoded once, by the side that asks for it."""
+        hint, sides = tuple[int, tuple[int, bytes]], len(flows)
+        tagged = [
+            self.elements(each.map(partial(_tagged, n)), hint) for n, each in enumerate(flows)
+        ]
+        together = in_one_pane(self._flattened(tagged) if sides > 1 else tagged[0])
 
         def apply(group: tuple[int, Iterable[Any]]) -> Iterable[U]:
             return function(group[0], *(_of_side(side, group[1]) for side in range(sides)))
 
-        return Flow(self, in_one_pane(joined) | self._named("Regroup", beam.GroupByKey())).map(
-            apply
-        )
+        return Flow(self, together | self._named("Regroup", beam.GroupByKey())).map(apply)
 
     def gather(self, flow: Flow[T], function: Callable[[list[T]], Iterable[U]]) -> Flow[U]:
         encoded = self.elements(flow.map(lambda element: [wire.dumps(element)]), bytes)
@@ -141,7 +146,7 @@ class BeamEngine(Engine):
 
     def _packets(self, seeds: Seeds) -> beam.PCollection:
         if seeds not in self._created:
-            create = beam.Create(seeds.packets).with_output_types(bytes)
+            create = beam.Create(seeds.packets or [wire.dumps([])]).with_output_types(bytes)
             self._created[seeds] = self.pipeline | self._named("Spread", create)
         return self._created[seeds]
 
@@ -164,13 +169,14 @@ class BeamEngine(Engine):
 
 
 class _Steps(beam.DoFn):
-    def __init__(self, steps: list[tuple[Callable[..., Any], int]]) -> None:
+    def __init__(self, steps: list[tuple[Callable[..., Any], int]], finish: Pipe) -> None:
         self._steps = steps  # each with its number of sides
+        self._finish = finish  # takes all that they make of one element
 
     def process(self, element: Any, *sides: Any) -> Any:
         unused = iter(sides)
         steps = [Step(function, tuple(itertools.islice(unused, n))) for function, n in self._steps]
-        return run_steps(steps, element)
+        return self._finish(run_steps(steps, element))
 
 
 @beam.typehints.with_output_types(tuple[int, Element])
@@ -186,13 +192,19 @@ class _Partials(beam.DoFn):
     def process(self, batch: Any, window: Any = beam.DoFn.WindowParam) -> None:
         if window not in self._by_window:
             self._by_window[window] = self._blank.empty()
-        self._by_window[window].update(batch)
+        if batch is not None:
+            self._by_window[window].update(batch)
 
     def finish_bundle(self) -> Iterator[WindowedValue]:
         for window, summary in self._by_window.items():
             for part in summary.split(KEY_PARTS):
                 yield WindowedValue(part, window.max_timestamp(), [window])
         self._by_window = {}
+
+
+def _joined_or_none(batches: Iterator[Any]) -> Iterator[Any]:
+    """The None makes a summary even of no records. There is always a packet to bring one."""
+    return itertools.chain([None], joined(batches))
 
 
 def _if_open(element: Any, *gates: list[Any]) -> list[Any]:
@@ -203,12 +215,12 @@ def _ungrouped(group: tuple[int, Iterable[Any]]) -> Iterator[tuple[int, Any]]:
     return ((group[0], value) for value in group[1])
 
 
-def _tagger(side: int) -> Callable[[Any], list[Any]]:
-    return lambda pair: [(int(pair[0]), (side, pair[1]))]
+def _tagged(side: int, pair: tuple[int, Any]) -> Iterator[tuple[int, tuple[int, bytes]]]:
+    yield int(pair[0]), (side, wire.dumps(pair[1]))
 
 
-def _of_side(side: int, tagged: Iterable[tuple[int, Any]]) -> Iterator[Any]:
-    return (batch for tag, batch in tagged if tag == side)
+def _of_side(side: int, tagged: Iterable[tuple[int, bytes]]) -> Iterator[Any]:
+    return (wire.loads(data) for tag, data in tagged if tag == side)
 
 
 def _write(folder: str, element: Any) -> Iterator[str]:

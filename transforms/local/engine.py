@@ -10,9 +10,10 @@ from typing import Any
 
 from motherlode.sketches.ordered import numbered
 from motherlode.transforms.dataflow import DEFAULT_MEMORY, Engine, Flow, S, T, U
+from motherlode.transforms.joining import Joiner
 from motherlode.transforms.local.spill import Spill
 from motherlode.transforms.local.threads import Work
-from motherlode.transforms.plans.summaries import merged
+from motherlode.transforms.plans.summaries import absorbed
 
 _END = object()
 _SPILLED_PARTS = 64
@@ -35,22 +36,26 @@ class LocalEngine(Engine):
                 spill.add(0, part, piece)
             partials[worker] = summary.empty()
 
-        def update(worker: int, batch: Any) -> None:
-            if (
-                partials[worker].update(batch).rough_bytes > self.memory // 4
-                and summary.is_divisible
-            ):
-                set_down(worker)
+        def update(worker: int, batches: list[Any]) -> None:
+            for batch in batches:
+                size = partials[worker].update(batch).rough_bytes
+                if size > self.memory // 4 and summary.is_divisible:
+                    set_down(worker)
 
-        _work(flow).run(self.workers, update)
+        joiners = [Joiner() for _ in partials]
+        _work(flow).run(
+            self.workers, lambda worker, each: update(worker, joiners[worker].add(each))
+        )
+        for worker, joiner in enumerate(joiners):
+            update(worker, joiner.rest())
         if spill.partitions():
             self.spills.append(spill)
             for worker in range(self.workers):
                 set_down(worker)
-            return self.spread(spill.partitions()).map(lambda part: merged(spill.batches(0, part)))
-        while len(partials) > 1:
-            partials[0].merge(partials.pop())
-        return self.spread(partials)
+            return self.spread(spill.partitions()).map(
+                lambda part: absorbed(spill.batches(0, part))
+            )
+        return self.spread(list(absorbed(partials)))
 
     def regroup(self, flows: Sequence[Flow[Any]], function: Callable[..., Iterable[U]]) -> Flow[U]:
         spill, sides = Spill(self.memory // 4 - sum(s.held_bytes for s in self.spills)), len(flows)

@@ -1,5 +1,6 @@
 """Steps that any summary's plan may use."""
 
+import functools
 from collections.abc import Iterable, Iterator
 
 import pyarrow as pa
@@ -17,6 +18,13 @@ def merged(summaries: Iterable[S], otherwise: S | None = None) -> Iterator[S]:
         whole = whole.merge(summary) if count and whole else summary
     if whole:
         yield whole
+
+
+def absorbed(summaries: Iterable[S]) -> Iterator[S]:
+    """The first, with the others merged into it: for those that nobody else holds."""
+    others = iter(summaries)
+    for first in others:
+        yield functools.reduce(lambda whole, other: whole.merge(other), others, first)
 
 
 def results(summary: Summary) -> Iterator[pa.RecordBatch]:

@@ -1,16 +1,16 @@
 """A DataFrame's rows as Arrow batches in Python, and back."""
 
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from collections.abc import Iterator
 
 import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql.pandas.types import to_arrow_schema
 from pyspark.sql.types import StructType
 
-BATCH_BYTES = 1 << 22
+from motherlode.transforms.dataflow import Pipe
+from motherlode.transforms.joining import joined
 
-Pipe = Callable[[Iterator[Any]], Iterable[Any]]
+_ROWS = 1 << 17
 
 
 def map_batches(frame: DataFrame, function: Pipe, schema: StructType | str) -> DataFrame:
@@ -18,7 +18,7 @@ def map_batches(frame: DataFrame, function: Pipe, schema: StructType | str) -> D
     names = frame.columns
 
     def task(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        yield from function(batch.rename_columns(names) for batch in _joined(batches))
+        yield from function(batch.rename_columns(names) for batch in joined(batches, _ROWS))
 
     return plainly_named(frame).mapInArrow(task, schema)
 
@@ -39,12 +39,3 @@ def conformed(rows: pa.Table, schema: pa.Schema) -> list[pa.RecordBatch]:
         for f in schema
     ]
     return pa.table(filled, schema=schema).to_batches(1 << 16)
-
-
-def _joined(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    for first in batches:
-        some, size = [first], first.nbytes
-        while size < BATCH_BYTES and (batch := next(batches, None)) is not None:
-            some.append(batch)
-            size += batch.nbytes
-        yield pa.concat_batches(some) if some[1:] else first

@@ -22,6 +22,7 @@ from motherlode.transforms.dataflow import (
     KEY_PARTS,
     Engine,
     Flow,
+    Pipe,
     S,
     Seeds,
     T,
@@ -29,9 +30,10 @@ from motherlode.transforms.dataflow import (
     run_steps,
 )
 from motherlode.transforms.engines import input_errors_unwrapped
+from motherlode.transforms.joining import BATCH_BYTES, joined
 from motherlode.transforms.local import LocalEngine
-from motherlode.transforms.plans.summaries import merged
-from motherlode.transforms.spark.batches import BATCH_BYTES, Pipe, arrow_schema, map_batches
+from motherlode.transforms.plans.summaries import absorbed
+from motherlode.transforms.spark.batches import arrow_schema, map_batches
 from motherlode.transforms.spark.executors import check_executors, on_executors
 from motherlode.transforms.spark.session import job_session
 
@@ -90,7 +92,7 @@ class SparkEngine(Engine):
 
         def summarize(batches: Iterator[Any]) -> Iterator[pa.RecordBatch]:
             partial = summary.empty()
-            for batch in batches:
+            for batch in joined(batches):
                 partial.update(batch)
             return _pack((part, _task(), piece) for part, piece in partial.split(parts))
 
@@ -98,13 +100,13 @@ class SparkEngine(Engine):
         partials = self._run(flow, summarize, _CARRIER)
         if summary.is_divisible:
             shuffled = _shuffled(partials, min(self.workers, parts), "part", "side")
-            return Flow(self, _Origin(shuffled, lambda some: merged(_unpack(some))))
+            return Flow(self, _Origin(shuffled, lambda some: absorbed(_unpack(some))))
         if self.workers > _MERGE_FAN_IN:
             partials = _shuffled(partials, _MERGE_FAN_IN, "side", "side").mapInArrow(
-                lambda some: _pack((0, _task(), s) for s in merged(_unpack(some))), _CARRIER
+                lambda some: _pack((0, _task(), s) for s in absorbed(_unpack(some))), _CARRIER
             )
         together = _shuffled(partials, 1, "part", "side")
-        return Flow(self, _Origin(together, lambda some: merged(_unpack(some), summary)))
+        return Flow(self, _Origin(together, lambda some: [*absorbed(_unpack(some))] or [summary]))
 
     def regroup(self, flows: Sequence[Flow[Any]], function: Callable[..., Iterable[U]]) -> Flow[U]:
         sides = range(len(flows))
@@ -133,6 +135,16 @@ class SparkEngine(Engine):
                 packed = self._run(flow, lambda some: _pack((0, 0, e) for e in some), _CARRIER)
                 rows = packed.toArrow()
             yield from _unpack(rows.to_batches())
+
+    def collect_large(self, flow: Flow[T]) -> Iterator[T]:
+        """Through a shuffle, of which Spark makes partitions of some 64 MB, and fetches each alone."""
+
+        def numbered(elements: Iterator[T]) -> Iterator[pa.RecordBatch]:
+            return _pack((number, _task(), each) for number, each in enumerate(elements))
+
+        pieces = self._run(flow, numbered, _CARRIER).repartition("part", "side")
+        with input_errors_unwrapped():
+            yield from (wire.loads(row.element) for row in pieces.toLocalIterator())
 
     def follow(self, plan: Any) -> str:
         from motherlode.transforms.spark.live import follow

@@ -10,7 +10,8 @@ from pyspark.sql import functions as F
 from pyspark.sql.types import StructType
 
 from motherlode.transforms import wire
-from motherlode.transforms.spark.batches import Pipe, arrow_schema, conformed, map_batches
+from motherlode.transforms.dataflow import Pipe
+from motherlode.transforms.spark.batches import arrow_schema, conformed, map_batches
 
 LATE = "late"  # a stream's column for the records that were set aside, as JSON
 _ELEMENTS = "element binary"
