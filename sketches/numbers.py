@@ -11,11 +11,12 @@ from pyarrow import types
 
 from motherlode.sketches import buffers, items
 from motherlode.sketches.errors import InputError
-from motherlode.sketches.kernel import Array
+from motherlode.sketches.kernel import Array, inline, kernel
 
 NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
-_DECIMAL_COMMA = r"^[-+]?(\d+|[1-9]\d{0,2}(\.\d{3})+)(,\d+)?$"
+_DECIMAL_COMMA = r"^[-+]?(\d+|[1-9]\d{0,2}(\.\d{3})+)(,\d+)?([eE][-+]?\d+)?$"
 _GROUPING_COMMA = r"^[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?$"
+_COMMA, _POINT, _ZERO = b",.0"
 MOST_WEIGHT = 2**63 - 1
 TOO_HEAVY = "the weights add up to 2^63 or more; use a larger unit"
 
@@ -44,17 +45,56 @@ def parse_numbers(column: pa.Array, name: str) -> Parsed:
 
 
 def _parse_text(column: pa.Array) -> Parsed:
+    """Patterns are slow, so they are left for columns that hold something unusual."""
     offsets, data = buffers.offsets_and_bytes(column)
-    has_hex = (
-        len(column) and (data[offsets[0] : offsets[-1]] | 32 == ord("x")).any()
-    )  # Arrow would read it
-    if not has_hex and (numbers := _cast_text(column)) is not None:
-        return Parsed(numbers)
+    has_hex = len(column) and (data[offsets[0] : offsets[-1]] | 32 == ord("x")).any()
+    if not has_hex:  # which Arrow would read
+        if (is_blank := offsets[1:] == offsets[:-1]).any():
+            column = pc.if_else(is_blank, None, column)
+        if (numbers := _cast_text(column)) is not None:
+            return Parsed(numbers)
+        pointed, is_shown = with_points(column)
+        if is_shown and (numbers := _cast_text(pointed)) is not None:
+            return Parsed(numbers)
     column = _without_commas(pc.utf8_trim_whitespace(column))
     is_number = pc.match_substring_regex(column, f"{NUMBER}|^[-+]?(?i:nan|inf|infinity)$")
     bad = buffers.flags(pc.and_not(pc.not_equal(column, ""), is_number))
     numbers = _cast_text(pc.utf8_ltrim(pc.if_else(is_number, column, None), "+"))
     return Parsed(numbers, bad if bad.any() else None)
+
+
+def with_points(text: pa.Array) -> tuple[pa.Array, bool]:
+    """With points for commas, if it has no point and each comma is between digits. And whether
+    some comma cannot mark thousands."""
+    offsets, data = buffers.offsets_and_bytes(text)
+    pointed = data[: offsets.max(initial=0)].copy()
+    is_fit, is_shown = _put_points(offsets, pointed)
+    if not is_fit:
+        return text, False
+    stored = [*text.buffers()[:2], pa.py_buffer(pointed)]
+    return pa.Array.from_buffers(text.type, len(text), stored, offset=text.offset), is_shown
+
+
+@inline
+def _is_digit(byte: int) -> bool:
+    return _ZERO <= byte <= _ZERO + 9
+
+
+@kernel
+def _put_points(offsets: Array, data: Array) -> tuple[bool, bool]:
+    is_shown = False
+    for row in range(len(offsets) - 1):
+        start, end = offsets[row], offsets[row + 1]
+        for at in range(start, end):
+            if data[at] == _POINT:
+                return False, False
+            if data[at] == _COMMA:
+                if not (
+                    start < at < end - 1 and _is_digit(data[at - 1]) and _is_digit(data[at + 1])
+                ):
+                    return False, False
+                data[at], is_shown = _POINT, is_shown or end - at != 4
+    return True, is_shown
 
 
 def _without_commas(text: pa.Array) -> pa.Array:

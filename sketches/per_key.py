@@ -20,7 +20,7 @@ from motherlode.sketches.ordered import (
     joined_rows,
     with_numbers,
 )
-from motherlode.sketches.summary import Summary
+from motherlode.sketches.summary import BATCH_ROWS, LONGEST_BATCH, Summary
 from motherlode.sketches.wrapper import Wrapper
 
 MOST_KEYS = 500_000  # each costs up to 24 KB while nearly empty
@@ -70,6 +70,9 @@ class PerKey(Wrapper):
     @property
     def omissions(self) -> Counter[str]:
         return sum((summary.omissions for summary in self.summaries), Counter())
+
+    def batch_rows(self) -> int:
+        return min(max(1000 * self.groups, BATCH_ROWS), LONGEST_BATCH)
 
     def result(self) -> pa.Table:
         """Each key's rows, in the order of the keys."""

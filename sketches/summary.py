@@ -13,7 +13,8 @@ from motherlode.sketches.coverage import Covered, refuse_overlap
 from motherlode.sketches.errors import InputError
 from motherlode.sketches.kernel import Array
 
-_LONGEST_BATCH = 1 << 20  # rows; bounds the working memory of an update
+BATCH_ROWS = 1 << 15  # over so many, what a batch costs whatever its size hardly shows
+LONGEST_BATCH = 1 << 20  # bounds the working memory of an update
 
 
 class Summary(ABC):
@@ -59,6 +60,10 @@ class Summary(ABC):
         """The memory of one that grows with its input, so that an engine may spill its parts."""
         return 0
 
+    def batch_rows(self) -> int:
+        """How many rows are worth waiting for, where waiting costs nothing."""
+        return BATCH_ROWS
+
     def update(self, data: Any) -> Self:
         """Take in a table (Arrow, pandas, Polars, a dict of columns) or a sequence of values.
 
@@ -73,8 +78,8 @@ class Summary(ABC):
     def _batches(self, data: Any) -> Iterator[pa.RecordBatch]:
         plain_name = self.reads[0] if self.reads and len(self.reads) == 1 else items.PLAIN_COLUMN
         for batch in items.as_batches(data, plain_name):
-            for start in range(0, len(batch) or 1, _LONGEST_BATCH):
-                yield batch.slice(start, _LONGEST_BATCH)
+            for start in range(0, len(batch) or 1, LONGEST_BATCH):
+                yield batch.slice(start, LONGEST_BATCH)
 
     def merge(self, other: "Summary") -> Self:
         """Take in what another summary saw. The other is unchanged, and so is this on a refusal."""

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from motherlode.sketches import buffers, items
 from motherlode.sketches.errors import InputError
 from motherlode.sketches.kernel import Array
-from motherlode.sketches.numbers import Parsed, parse_numbers
+from motherlode.sketches.numbers import Parsed, parse_numbers, with_points
 
 INSTANT = pa.timestamp("us", "UTC")
 RECORD_TIME = "__time__"  # the column in which a batch may bring its times, already parsed
@@ -193,6 +193,8 @@ def _from_numbers(numbers: pa.Array, zone: str | None, date_order: str | None) -
 
 def _from_text(text: pa.Array, zone: str | None, date_order: str | None) -> pa.Array:
     """Arrow's own casts are ten times as quick as a pattern, but take only one spelling each."""
+    if len(text) and re.search(r":\d\d,\d", text[0].as_py() or ""):  # as log4j writes fractions
+        text = with_points(text)[0]
     for kind in (INSTANT, _WALL, pa.timestamp("ns", "UTC"), pa.int64(), pa.float64()):
         try:
             text[:16].cast(kind)  # a cast that fails is slow, and tries every value

@@ -98,6 +98,7 @@ class Scan:
     ) -> Iterator[Placed | Ordered]:
         if time := self.time:
             batches = sorted_by(batches, time, self.memory)
+        batches = joined(batches, summary.batch_rows)
 
         def produced() -> Iterator[pa.Table | pa.RecordBatch]:
             yield from (summary.advance(for_summary(batch, summary, time)) for batch in batches)

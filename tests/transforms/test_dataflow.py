@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from motherlode.sketches import FrequentItems, InputError
+from motherlode.sketches import FrequentItems, InputError, PerKey
 from motherlode.transforms import wire
 from motherlode.transforms.engines import start_engine
 from motherlode.transforms.joining import joined
@@ -92,8 +92,18 @@ def test_small_batches_are_joined_in_order_where_they_can_be():
     large, text = pa.record_batch({"n": range(200)}), pa.record_batch({"n": ["a"]})
     given = [*small[:2], large, *small[2:4], text, small[4], "other", coded(0), coded(100)]
     first, second = pa.concat_batches(small[:2]), pa.concat_batches(small[2:4])
-    assert list(joined(given, 400)) == [first, large, second, *given[5:]]
-    assert list(map(len, joined(small, 6))) == [6, 6, 2]
+    assert list(joined(given, lambda: 400)) == [first, large, second, *given[5:]]
+    assert list(map(len, joined(small, lambda: 6))) == [6, 6, 2]
+
+
+def test_batches_grow_with_the_keys_that_each_cost_a_call():
+    summary, batch = PerKey(FrequentItems(item="n"), "k"), {"k": range(200), "n": range(200)}
+    some = [pa.record_batch({name: np.tile(range(200), 200) for name in batch})] * 11
+    sizes = []
+    for each in joined(some, summary.batch_rows):
+        sizes.append(len(each))
+        summary.update(each)
+    assert sizes == [40_000, 200_000, 200_000]
 
 
 def test_only_the_slice_of_a_batch_travels():

@@ -42,10 +42,11 @@ class LocalEngine(Engine):
                 if size > self.memory // 4 and summary.is_divisible:
                     set_down(worker)
 
+        def take(worker: int, batch: Any) -> None:
+            update(worker, joiners[worker].add(batch, partials[worker].batch_rows()))
+
         joiners = [Joiner() for _ in partials]
-        _work(flow).run(
-            self.workers, lambda worker, each: update(worker, joiners[worker].add(each))
-        )
+        _work(flow).run(self.workers, take)
         for worker, joiner in enumerate(joiners):
             update(worker, joiner.rest())
         if spill.partitions():

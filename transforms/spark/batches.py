@@ -18,7 +18,7 @@ def map_batches(frame: DataFrame, function: Pipe, schema: StructType | str) -> D
     names = frame.columns
 
     def task(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        yield from function(batch.rename_columns(names) for batch in joined(batches, _ROWS))
+        yield from function(batch.rename_columns(names) for batch in joined(batches, lambda: _ROWS))
 
     return plainly_named(frame).mapInArrow(task, schema)
 

@@ -92,7 +92,7 @@ class SparkEngine(Engine):
 
         def summarize(batches: Iterator[Any]) -> Iterator[pa.RecordBatch]:
             partial = summary.empty()
-            for batch in joined(batches):
+            for batch in joined(batches, partial.batch_rows):
                 partial.update(batch)
             return _pack((part, _task(), piece) for part, piece in partial.split(parts))
 
