@@ -24,6 +24,7 @@ from motherlode.sketches.windows.spans import Length
 LARGEST_SIZE, LONGEST_PREFIX = 1 << 20, 1 << 24
 STRONGEST = 100  # bursts that a summary remembers
 _NO_ROWS: dict[Any, pa.RecordBatch] = {}  # by what decides their types; most keys give none
+_BYTES = np.dtype(f"V{BURST.itemsize}")  # NumPy copies records field by field, and these whole
 _CHUNK = 1 << 16  # points searched at once
 
 
@@ -155,7 +156,7 @@ class Bursts(OrderedSummary):
         found.append(ended._add(ended._totals, ended._steps))
         ended._known = ended._known or ended._from_prefix()
         found += [ended._search(), ended._close(len(ended._open))]
-        return ended, np.concatenate(found)
+        return ended, _joined(found)
 
     def _twin(self) -> Self:
         """A copy, many times quicker than through bytes. Only kernels change arrays in place."""
@@ -178,7 +179,7 @@ class Bursts(OrderedSummary):
             late = series.count_late(labels, last, self.time, rows)
             values, labels, self.late = values[late:], labels[late:], self.late + late
         found = [self._add(*points) for points in self._points(values, labels)]
-        return self._rows(np.concatenate(found) if found else self._open[:0])
+        return self._rows(_joined(found or [self._open[:0]]))
 
     def _points(self, values: Array, labels: Array) -> Iterator[tuple[Array, Array]]:
         if not self._grid:
@@ -217,7 +218,7 @@ class Bursts(OrderedSummary):
             points = (each[: lesson - origin] for each in (self._values, self._labels))
             room = found + BLOCK * (1 if watch.joins else len(self.sizes))
             if len(bursts) < room:
-                bursts = buffers.resized(bursts, 4 * room, found)
+                bursts = buffers.resized(bursts.view(_BYTES), 4 * room, found).view(BURST)
             self._searched, found = elastic.search(
                 watch, self._known, scratch, *points, origin, self._searched, bursts, found
             )
@@ -287,6 +288,10 @@ class Bursts(OrderedSummary):
         waiting = self._origin + len(self._values) - self._searched
         require(0 <= waiting < self.train, "points are missing")
         self._open, self._strongest = _stored(state["open"]), _stored(state["strongest"])
+
+
+def _joined(parts: list[Array]) -> Array:
+    return np.concatenate([part.view(_BYTES) for part in parts]).view(BURST)
 
 
 @functools.lru_cache(16)
