@@ -165,6 +165,23 @@ def shapes(rows: int = 2_000_000) -> None:
 
 
 @benchmark
+def keys(rows: int = 5_000_000) -> None:
+    """Processor time without `--by`, and with 50 and 5,000 keys."""
+    counts, table = (50, 5000), events(rows)
+    for count in counts:
+        keys = np.random.default_rng(0).integers(0, count, rows)
+        table = table.append_column(f"key_{count}", datasets.addresses(keys))
+    jobs = ["frequent", "profile", "itemsets", "classify", "cluster", "outliers", "bursts"]
+    with tempfile.TemporaryDirectory() as folder:
+        path = _saved(table, "usual", folder)
+        for name, (options, _) in _jobs({job: STREAMS[job] for job in jobs}).items():
+            options = options | ({"support": 0.1} if name in ("frequent", "itemsets") else {})
+            choices = [{}, *({"by": f"key_{count}"} for count in counts)]
+            calls = [_call(name, path, options | by) for by in choices]
+            row(name, *(f"{_best(call, time.process_time, 2):.2f}" for call in calls))
+
+
+@benchmark
 def interfaces() -> None:
     """Seconds on a tiny input, a usual one and ten times that. Spark is warm."""
     engines = ["command", "local", "beam", "spark"]

@@ -17,6 +17,8 @@ UNKNOWN = "null"  # the family of a column that has only held nulls
 _TEXT = (pa.string(), pa.large_string(), pa.string_view())
 _BYTES = (pa.binary(), pa.large_binary(), pa.binary_view())
 _ANY_INTEGER = pa.decimal128(20, 0)  # holds int64 and uint64 together
+# The usual types, by id, with their families. With many keys or panes, looking further would show.
+_USUAL = {pa.string().id: "text", pa.int64().id: "integer", pa.float64().id: "float"}
 
 
 Columns = str | Sequence[str] | None
@@ -50,7 +52,7 @@ def as_table(data: Any, plain_name: str = PLAIN_COLUMN) -> pa.Table:
         raise InputError("a summary takes a batch of values, not one value; put it in a list")
     try:
         if isinstance(data, pa.Table | pa.RecordBatch | pa.RecordBatchReader):
-            return pa.table(data)
+            return data if isinstance(data, pa.Table) else pa.table(data)
         if hasattr(data, "iloc") and hasattr(data, "columns"):
             return _from_pandas(
                 data.reset_index(allow_duplicates=True) if any(data.index.names) else data
@@ -122,6 +124,8 @@ def _column(batch: pa.RecordBatch, name: str) -> pa.Array:
 
 def kept_type(kind: pa.DataType) -> pa.DataType:
     """The one layout in which items of a type are kept and reported."""
+    if kind.id in _USUAL:
+        return kind
     if types.is_dictionary(kind) or types.is_run_end_encoded(kind):
         return kept_type(kind.value_type)
     if kind == pa.uuid():
@@ -143,7 +147,8 @@ def kept_type(kind: pa.DataType) -> pa.DataType:
 
 def family(name: str, kind: pa.DataType) -> str:
     """Values can be equal items only within a family, such as text or integers."""
-    kind = kept_type(kind)
+    if (kind := kept_type(kind)).id in _USUAL:
+        return _USUAL[kind.id]
     if types.is_nested(kind) or types.is_interval(kind):
         raise InputError(f'"{name}" holds {kind}, which is not one value; name a field of it')
     if types.is_integer(kind) or (types.is_decimal128(kind) and kind.scale == 0):
@@ -153,7 +158,7 @@ def family(name: str, kind: pa.DataType) -> str:
     if types.is_decimal(kind):
         return f"decimal{kind.bit_width} with {kind.scale} places"
     plain = str(kind).partition("[")[0]
-    known = {"string": "text", "binary": "bytes", "double": "float", "date32": "date"}
+    known = {"binary": "bytes", "date32": "date"}
     return "time" if types.is_time(kind) else known.get(plain, plain)
 
 
@@ -174,7 +179,8 @@ def wider_type(left: pa.DataType, right: pa.DataType) -> pa.DataType:
 
 def takeable(column: pa.Array) -> pa.Array:
     """The column in a layout that Arrow's `take` and our kernels both handle."""
-    kind = column.type
+    if (kind := column.type).id in _USUAL:
+        return column
     if kind == pa.uuid():
         return _spelled_uuids(column.storage)
     if isinstance(kind, pa.BaseExtensionType):
@@ -206,8 +212,13 @@ def _spelled_uuids(column: pa.Array) -> pa.Array:
 
 def copies(columns: Sequence[pa.Array], rows: Any) -> list[pa.Array]:
     """Copies of some rows of takeable columns, in their kept types."""
-    kept = [column.take(rows).cast(kept_type(column.type)) for column in columns]
+    kept = [as_type(column.take(rows), kept_type(column.type)) for column in columns]
     return [_one_zero_and_nan(column) if column.type == pa.float64() else column for column in kept]
+
+
+def as_type(column: pa.Array, kind: pa.DataType) -> pa.Array:
+    """A cast takes microseconds even where there is nothing to do."""
+    return column if column.type == kind else column.cast(kind)
 
 
 def _one_zero_and_nan(column: pa.Array) -> pa.Array:

@@ -25,7 +25,7 @@ def as_text(column: pa.Array) -> pa.Array:
     if items.kept_type(column.type) == pa.binary():
         digits = pa.array(hashing.fingerprints([column])[:, 0]).cast(pa.string())
         return pc.if_else(column.is_valid(), pc.binary_join_element_wise("#", digits, ""), None)
-    return column if column.type == pa.string() else column.cast(pa.string())
+    return items.as_type(column, pa.string())
 
 
 def _holds_words(column: pa.Array) -> bool:

@@ -43,5 +43,7 @@ class ValueStore:
         self._chunks, self.size = [self.take(np.asarray(rows))] if len(rows) else [], len(rows)
 
     def _joined(self, chunks: list[list[pa.Array]]) -> list[pa.Array]:
-        parts = [[chunk[n].cast(kind) for chunk in chunks] for n, kind in enumerate(self.types)]
+        parts = [
+            [items.as_type(chunk[n], kind) for chunk in chunks] for n, kind in enumerate(self.types)
+        ]
         return [part[0] if len(part) == 1 else pa.concat_arrays(part) for part in parts]

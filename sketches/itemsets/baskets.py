@@ -95,7 +95,7 @@ def numbered_baskets(columns: pa.RecordBatch, weights: Array, vocabulary: Vocabu
 
 def named_values(name: str, values: pa.Array) -> pa.Array:
     try:
-        return pc.binary_join_element_wise(f"{name}=", values.cast(pa.string()), "")
+        return pc.binary_join_element_wise(f"{name}=", items.as_type(values, pa.string()), "")
     except pa.ArrowInvalid:
         raise InputError(
             f'"{name}" holds bytes that are not text; leave it out with --item'
