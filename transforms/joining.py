@@ -23,7 +23,8 @@ class Joiner:
         is_small = isinstance(element, pa.RecordBatch) and len(element) < rows // 2
         if not is_small or (size := element.get_total_buffer_size()) > room // 2:
             return [*self.rest(), element]
-        ready = self.rest() if self._held and element.schema != self._held[0].schema else []
+        fits = self._held and element.schema == self._held[0].schema
+        ready = [] if fits and self._rows + len(element) <= rows else self.rest()
         self._held.append(element)
         self._rows, self._bytes = self._rows + len(element), self._bytes + size
         is_full = self._rows >= rows or self._bytes >= room
