@@ -16,6 +16,8 @@ from motherlode.sketches.kernel import Array, inline, kernel
 NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 _DECIMAL_COMMA = r"^[-+]?(\d+|[1-9]\d{0,2}(\.\d{3})+)(,\d+)?([eE][-+]?\d+)?$"
 _GROUPING_COMMA = r"^[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?$"
+_SPACES = "[ \xa0\u202f'’]"  # between thousands, as in France and Switzerland
+_SPACED = rf"^[-+]?[1-9]\d{{0,2}}({_SPACES}\d{{3}})+([.,]\d+)?$"
 _COMMA, _POINT, _ZERO = b",.0"
 MOST_WEIGHT = 2**63 - 1
 TOO_HEAVY = "the weights add up to 2^63 or more; use a larger unit"
@@ -56,7 +58,7 @@ def _parse_text(column: pa.Array) -> Parsed:
         pointed, is_shown = with_points(column)
         if is_shown and (numbers := _cast_text(pointed)) is not None:
             return Parsed(numbers)
-    column = _without_commas(pc.utf8_trim_whitespace(column))
+    column = _without_commas(_without_spaces(pc.utf8_trim_whitespace(column)))
     is_number = pc.match_substring_regex(column, f"{NUMBER}|^[-+]?(?i:nan|inf|infinity)$")
     bad = buffers.flags(pc.and_not(pc.not_equal(column, ""), is_number))
     numbers = _cast_text(pc.utf8_ltrim(pc.if_else(is_number, column, None), "+"))
@@ -97,6 +99,12 @@ def _put_points(offsets: Array, data: Array) -> tuple[bool, bool]:
     return True, is_shown
 
 
+def _without_spaces(text: pa.Array) -> pa.Array:
+    if not (is_spaced := pc.match_substring_regex(text, _SPACED)).true_count:
+        return text
+    return pc.if_else(is_spaced, pc.replace_substring_regex(text, _SPACES, ""), text)
+
+
 def _without_commas(text: pa.Array) -> pa.Array:
     """Numbers like 1.500,25 or 1,500.25 as plain ones, where they show which the comma is.
 
@@ -132,6 +140,8 @@ def _cast_text(column: pa.Array) -> pa.Array | None:
 def parse_weights(column: pa.Array, name: str, signed: bool = False) -> Parsed:
     """Numbers that are finite and, unless `signed`, not negative."""
     numbers, bad = parse_numbers(column, name)
+    if numbers.type == pa.float64() and items.family(name, column.type) == "integer":
+        raise InputError(TOO_HEAVY)
     unfit = pc.invert(pc.is_finite(numbers))
     if not signed:
         unfit = pc.or_(unfit, pc.less(numbers, 0))

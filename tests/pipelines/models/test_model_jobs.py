@@ -139,7 +139,7 @@ def test_bad_input_is_named(motherlode, saved, tmp_path, job):
         "write numbers like 1234.5"
         in motherlode(job, saved("2.csv", "a;k\n1,500;0\n"), *own).refusal
     )
-    for spelled in ("1 500", "$5", "12%"):
+    for spelled in ("$5", "12%"):
         assert (
             "write numbers" in motherlode(job, saved("3.csv", f"a;k\n{spelled};0\n"), *own).refusal
         )
