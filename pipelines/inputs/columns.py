@@ -9,7 +9,6 @@ from motherlode.pipelines.inputs.column_roles import holds_times, is_identifier
 from motherlode.pipelines.job import counted
 from motherlode.pipelines.readers.layout import loosely
 from motherlode.pipelines.readers.source import Source
-from motherlode.pipelines.readers.text.delimited import Csv
 from motherlode.pipelines.readers.time_column import likely_times
 from motherlode.pipelines.runs.run import Run
 from motherlode.pipelines.wrappers import innermost
@@ -42,7 +41,9 @@ def choose_columns(run: Run, label: Sequence[str] = (), are_numeric: bool = Fals
     if clash := [name for name in named if loosely(name) in map(loosely, [*label, *options.by])]:
         raise InputError(f'"{clash[0]}" is the label or a key, so it cannot be among --columns')
     left_out = set(map(loosely, [*besides, *filter(None, [None if named else options.time])]))
-    columns = [name for name in named or _named_columns(source) if loosely(name) not in left_out]
+    # A folder's value is that of a whole file, so it says where a record is, not what it is like.
+    own = [name for name in source.plain_columns() if name not in source.listed_folders]
+    columns = [name for name in named or own if loosely(name) not in left_out]
     sample = (
         source.first.sample([source.first.spelling(name) for name in columns]) if columns else {}
     )
@@ -82,23 +83,6 @@ def _unfit(
         tell = run.say if run.is_live else run.note
         tell(f"not learnt from, unless among --columns: {', '.join(listed)}")
     return list(unfit)
-
-
-def _named_columns(source: Source) -> list[str]:
-    """A file of bare numbers would silently lose its first record to the header."""
-
-    # A folder's value is that of a whole file, so it says where a record is, not what it is like.
-    names = [name for name in source.plain_columns() if name not in source.listed_folders]
-    are_places = any(names[:2] == [str(first), str(first + 1)] for first in (0, 1))
-    is_header = isinstance(source.first, Csv) and not source.hints.names and not are_places
-    if is_header and likely_kind(pa.array(" ".join(names).split(), pa.string())) == NUMERIC:
-        raise InputError(
-            f"the first line of {source.first.file.name} holds numbers; if it is a record, give "
-            "--names"
-            + " and --delimiter space" * (len(names) == 1 and " " in names[0])
-            + ", or else --columns"
-        )
-    return names
 
 
 def numeric_columns(run: Run, source: Source, time: str | None) -> list[str]:

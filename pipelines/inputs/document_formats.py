@@ -1,5 +1,6 @@
 """What a document is in a text job's input: a file, a line, a sequence or a row, and which cells."""
 
+import re
 from collections.abc import Sequence
 
 import pyarrow as pa
@@ -11,6 +12,7 @@ from motherlode.pipelines.readers.source import Source
 from motherlode.pipelines.readers.text.delimited import Csv, Lines
 from motherlode.pipelines.readers.text.fasta import looks_like_fasta
 from motherlode.pipelines.readers.text.json_lines import JsonLines
+from motherlode.pipelines.readers.text.layout import head_text
 from motherlode.pipelines.readers.text.stream import TextStream
 from motherlode.pipelines.readers.text.verbatim import EVERY_LINE, WHOLE_JSON
 from motherlode.pipelines.runs.run import Run
@@ -80,8 +82,19 @@ def _format(
         )
     is_alone = len(files) == 1 and not given_folders(paths)
     if is_alone and files[0].suffix in ("", ".txt"):
-        return None if files[0].size else "lines"
+        return _of_lone_text(files[0], run.options.encoding) if files[0].size else "lines"
     return "files"
+
+
+def _of_lone_text(file: File, encoding: str) -> str | None:
+    """Rows with a text, as from `zcat corpus.jsonl.gz`. Taken as lines, their syntax would be cut too."""
+    if file.suffix:
+        return None
+    first = head_text(TextStream(file, encoding))[0].lstrip().partition("\n")[0]
+    if first.startswith('{"') and re.search(r'[{,]\s*"text"\s*:', first):
+        return "jsonl"
+    cells = [cell.strip('"') for cell in re.split("[,;\t]", first.strip())]
+    return "csv" if "text" in cells and cells[1:] else None
 
 
 def _are_fasta(files: list[File], encoding: str) -> bool:

@@ -85,7 +85,7 @@ def time_column(run: Run, source: Source, name: str | None) -> TimeColumn | None
     ):
         return None
     kept = run.continuation.kept if run.continuation else {}
-    given, known = getattr(options, "date_order", None), kept.get("date_order")
+    given, known = options.date_order, kept.get("date_order")
     if given and known and given != known:
         raise InputError(f"the state in {options.state} has read its dates as {known}, not {given}")
     order = given or known or find_date_order(source, name)

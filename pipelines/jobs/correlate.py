@@ -124,6 +124,8 @@ def _answer(rows: pa.Table, summary: Any) -> Answer:
         steps, step = extents[0]["steps"], extents[0]["step"]
         over = f"{counted(steps, 'step')} of {step}" if step else counted(steps, "record")
         finding += f", in windows of {over}" if settings["window"] else f", over {over}"
+    if not len(rows) and streams > 1:
+        finding += " (a lower --min-correlation may find some)"
     if streams > FEW_STREAMS:
         finding += "; none is false, and up to 1 in 100 may be missing"
     if not settings["window"] and (before := sum(extent["before"] for extent in extents)):

@@ -19,6 +19,7 @@ from motherlode.pipelines.options.base import (
 from motherlode.pipelines.options.streams import TimedOptions
 
 if TYPE_CHECKING:
+    from motherlode.pipelines.readers.source import Source
     from motherlode.pipelines.runs.run import Run
     from motherlode.sketches import Profile
 
@@ -68,13 +69,10 @@ def profile(options: ProfileOptions, run: Run) -> Answer:
       motherlode profile conn.log.gz
       motherlode profile conn.log.gz --by id.orig_h --item id.resp_p --statistic distinct --top 10
     """
-    import pyarrow as pa
-    import pyarrow.compute as pc
-
     from motherlode.pipelines.inputs.event_time import time_name
     from motherlode.pipelines.modes.folded import summarize
     from motherlode.sketches import Profile
-    from motherlode.sketches.moments.statistics import STATISTICS, is_quantile
+    from motherlode.sketches.moments.statistics import STATISTICS
 
     named = [list(each) for each in options.item]
     source = run.open(
@@ -106,19 +104,37 @@ def profile(options: ProfileOptions, run: Run) -> Answer:
     else:
         batches = run.read(source, summary.by + summary.item)
         answer = answer_of(summarize(run, source.hints, batches, summary, options.save))
-    asked = list(filter(is_quantile, summary.statistics if options.statistic else ()))
-    if asked and answer.records and not run.is_live:
-        answered = (
-            answer.rows.filter(pc.is_in(answer.rows["statistic"], pa.array(asked)))["item"]
-            .unique()
-            .to_pylist()
-        )
-        if lacking := [name for name in map(",".join, summary.items) if name not in answered]:
-            answer.notes = [
-                *answer.notes,
-                f"no quantiles for {', '.join(lacking)}: some value is no number (try --null N/A)",
-            ]
+    if answer.records and not run.is_live:
+        lacking = _without_quantiles(answer, summary)
+        if lacking := lacking if options.statistic else _mostly_numbers(source, lacking):
+            why = "some value is no number (try --null N/A)"
+            answer.notes = [*answer.notes, f"no quantiles for {', '.join(lacking)}: {why}"]
     return answer
+
+
+def _without_quantiles(answer: Answer, summary: Profile) -> list[str]:
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    from motherlode.sketches.moments.statistics import is_quantile
+
+    asked, rows = list(filter(is_quantile, summary.statistics)), answer.rows
+    if not asked or "statistic" not in rows.column_names:  # or else workers wrote them
+        return []
+    answered = rows["item"].filter(pc.is_in(rows["statistic"], pa.array(asked))).unique()
+    known = set(answered.to_pylist())
+    return [name for name in map(",".join, summary.items) if name not in known]
+
+
+def _mostly_numbers(source: Source, names: list[str]) -> list[str]:
+    from motherlode.pipelines.readers.text.layout import TextLayout
+    from motherlode.sketches.measures import NUMERIC, likely_kind
+
+    names = [name for name in names if name in source.first.columns]
+    if not (names and isinstance(source.first, TextLayout)):
+        return []
+    sample = source.first.sample(names)
+    return [name for name in names if likely_kind(sample[name]) == NUMERIC]
 
 
 def answer_of(summary: Profile) -> Answer:

@@ -33,6 +33,7 @@ _ALL = "all"
 @dataclass(kw_only=True)
 class ShowOptions(Options):
     unused: ClassVar[tuple[str, ...]] = (
+        "date_order",
         "format",
         "where",
         "encoding",

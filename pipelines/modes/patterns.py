@@ -49,11 +49,13 @@ def _of_small_groups(answer: Answer, summary: Any) -> Iterator[str]:
     groups = [
         name for name in names[: names.index(pattern)] if name not in ("window_end", "revision")
     ]
-    failed, remedy = rows.filter(rows[pattern].is_null()), "--min-count 2 or " * summary.are_sets
+    failed = rows.filter(rows[pattern].is_null())
     for row in failed[:_NAMED_GROUPS].to_pylist():
+        is_small = summary.are_sets and row[count] * summary.support <= 1
+        remedy = "--min-count 2" if is_small else "a higher --support"
         yield (
             f"{', '.join(f'{name} {row[name]}' for name in groups)} has too many {summary.noun}s in its "
-            f"{counted(int(row[count]), 'record')}, so its one row is null; try {remedy}a lower --max-size"
+            f"{counted(int(row[count]), 'record')}, so its one row is null; try {remedy} or a lower --max-size"
         )
     if len(failed) > _NAMED_GROUPS:
         yield f"so do {len(failed) - _NAMED_GROUPS:,} more keys or windows"

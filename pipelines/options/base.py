@@ -210,6 +210,11 @@ class Options:
     null: Names = option(
         (), "a CSV cell that means no value; repeatable", "TEXT", texts, repeats=True
     )
+    date_order: str | None = option(
+        None,
+        "how to read dates like 03/04/2024, or 45385",
+        choices=("dmy", "mdy", "serial", "seconds"),
+    )
     mixed_columns: bool = option(False, "read files that share only the needed columns")
     bad_records: str | None = option(
         None, "set unreadable records aside in this JSON Lines file, and go on", "PATH", path

@@ -88,11 +88,6 @@ class EventOptions(LiveOptions):
     timezone: str | None = option(
         None, "of the calendar, and of times without an offset (default: UTC)", "ZONE"
     )
-    date_order: str | None = option(
-        None,
-        "how to read dates like 03/04/2024, or 45385",
-        choices=("dmy", "mdy", "serial", "seconds"),
-    )
     lateness: str = option("2h", "how long a live run waits for a record", "TIME", _delay)
 
 

@@ -53,6 +53,7 @@ BY_SUFFIX = {
     **dict.fromkeys([".fasta", ".fa", ".fna", ".faa", ".ffn", ".fas"], "fasta"),
     ".csv": "csv",
 }
+_WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".ods", ".numbers")
 _NOT_TEXT = re.compile(
     rb"(?P<compressed>\x1f\x8b|\x28\xb5\x2f\xfd|BZh\d1AY|\xfd7zXZ|PK\x03\x04)"
     rb"|(?P<Parquet>PAR1\x15)|(?P<Arrow>ARROW1\x00|\xff{4})"
@@ -73,6 +74,8 @@ def open_layout(file: File, hints: Hints) -> Layout:
         )
     if name in _TABLES:
         return _TABLES[name](file, hints)
+    if file.suffix in _WORKBOOKS and not name:
+        raise InputError(f"{file.name} is a workbook; save its sheet as CSV")
     stream = TextStream(file, hints.encoding)
     if other := _NOT_TEXT.match(stream.head(16)):
         raise InputError(

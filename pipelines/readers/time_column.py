@@ -1,6 +1,7 @@
 """Which column holds the records' times, and how its dates are spelled."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -9,6 +10,7 @@ from motherlode.pipelines.readers.formats import open_layout
 from motherlode.pipelines.readers.layout import Block, Layout, loosely
 from motherlode.pipelines.readers.source import Source
 from motherlode.pipelines.readers.text.layout import Ending, TextLayout, where
+from motherlode.pipelines.readers.where import Condition
 from motherlode.sketches import items, times
 from motherlode.sketches.errors import InputError
 from motherlode.sketches.numbers import Parsed
@@ -60,6 +62,16 @@ def find_date_order(source: Source, name: str) -> str | None:
     if doubt:
         raise InputError(doubt)
     return None
+
+
+def with_spelling(condition: Condition, source: Source, time: TimeColumn) -> Condition:
+    """One that reads dates as the job reads its `time`, which may have no name."""
+    if not condition.compares_times:
+        return condition
+    is_same = loosely(time.name) in ("", loosely(condition.column))
+    known = time.date_order if is_same or time.date_order in times.DATE_ORDERS else None
+    order = known or find_date_order(source, condition.column)
+    return replace(condition, zone=times.time_zone(time.zone or "UTC"), date_order=order)
 
 
 def _blocks(source: Source, name: str) -> Iterator[tuple[Layout, Block]]:

@@ -2,7 +2,9 @@
 
 import ipaddress
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -18,6 +20,10 @@ _CONDITION = re.compile(r"\s*(.+?)(?:\s*(!=|<=|>=|==|=|<|>|~)|\s+(in)\s)\s*(.*?)
 _ORDER = {"<": "less", "<=": "less_equal", ">": "greater", ">=": "greater_equal"}
 _WIDE = pa.decimal128(38, 0)
 _DATE = re.compile(r"\d{1,4}[-/.]\w{1,3}[-/.]\d{1,4}($|[T :])")
+_MONTH = re.compile(r"\d{4}-\d\d")
+_QUANTITY = re.compile(
+    r"(?i)[-+]?[$€£¥]?\d[\d,_' ]*([.,]\d+)? ?([kmgt]i?b?|b|ms|s|min|h|d|[%€])?|\d+(\.\d{3})+,\d+"
+)
 
 
 @dataclass(frozen=True)
@@ -25,6 +31,8 @@ class Condition:
     column: str
     operator: str
     value: str
+    zone: str | None = None  # of the column's times without an offset
+    date_order: str | None = None
 
     @classmethod
     def parse(cls, text: str) -> "Condition":
@@ -41,6 +49,10 @@ class Condition:
         condition = cls(parts[1], (parts[2] or parts[3]).replace("==", "="), _unquoted(parts[4]))
         condition.test(pa.array([], pa.string()))  # refuse a bad pattern before any work
         return condition
+
+    @property
+    def compares_times(self) -> bool:
+        return self.operator in _ORDER and bool(_DATE.match(self.value))
 
     def test(self, column: pa.Array) -> tuple[Array, Array | None]:
         """Which rows match, and which hold text that cannot be compared with the value."""
@@ -76,13 +88,19 @@ class Condition:
 
     def _ordered(self, column: pa.Array) -> tuple[pa.Array, Array | None, pa.Scalar]:
         """The column and the value as numbers, as times, or else as they are."""
+        written = pa.array([self.value])
+        parse: Callable[[pa.Array, str], Parsed]
         if re.match(NUMBER, self.value) and not _is_time(column):
-            parse = parse_numbers
-        elif _DATE.match(self.value) or _is_time(column):
-            parse = parse_times
+            value, parse = self._parsed(parse_numbers(written, self.column)), parse_numbers
+        elif self.compares_times or _is_time(column):
+            value = self._parsed(parse_times(written, self.column))
+            # A value without an offset is in UTC, so cells without one must be read alike.
+            has_offset = parse_times(written, self.column, self.zone).numbers == value
+            zone = self.zone if has_offset else None
+            parse = partial(parse_times, zone=zone, date_order=self.date_order)
         else:
+            self._refuse_mistyped(column)
             return column, None, pa.scalar(self.value).cast(column.type)
-        value = self._parsed(parse(pa.array([self.value]), self.column))
         if pa.types.is_integer(column.type) and self.value.isdigit():
             column = (
                 column.cast(_WIDE)
@@ -100,6 +118,17 @@ class Condition:
         if numbers.type != value.type:
             numbers, value = (each.cast(pa.float64(), safe=False) for each in (numbers, value))
         return numbers, bad, value[0]
+
+    def _refuse_mistyped(self, column: pa.Array) -> None:
+        """Compared as text, 200 is more than 1,500 or 1M, and 19.04.2024 less than 2024-03."""
+        if _MONTH.fullmatch(self.value):
+            unlike, advice = r"^\s*(\d{5}|\d\d?[-/. ])", f"a whole date, like {self.value}-01"
+        elif _QUANTITY.fullmatch(self.value):
+            unlike, advice = NUMBER, "a plain number, like 1500 or 1.5"
+        else:
+            return
+        if pc.match_substring_regex(column.cast(pa.large_string()), unlike).true_count:
+            raise InputError(f'cannot test "{self}": give {advice}')
 
     def _parsed(self, values: Parsed) -> pa.Array:
         if values.bad is not None:

@@ -27,7 +27,7 @@ from motherlode.pipelines.readers.layout import Form, Hints, loosely
 from motherlode.pipelines.readers.partitions import folders_below, matching_files
 from motherlode.pipelines.readers.reader import Reader
 from motherlode.pipelines.readers.source import Source, Split
-from motherlode.pipelines.readers.time_column import TimeColumn
+from motherlode.pipelines.readers.time_column import TimeColumn, with_spelling
 from motherlode.pipelines.readers.where import Condition
 from motherlode.pipelines.runs.evidence import Evidence
 from motherlode.pipelines.runs.outputs import Outputs
@@ -256,7 +256,9 @@ class Run(ExitStack):
         conditions = self.conditions * is_filtered
         tested = [condition.column for condition in conditions]
         schema = source.schema(list(dict.fromkeys([*needed, *tested, *(time[:1] if time else ())])))
-        first = source.first
+        first, zone = source.first, getattr(self.options, "timezone", None)
+        timing = time or TimeColumn("", zone, self.options.date_order)
+        conditions = tuple(with_spelling(each, source, timing) for each in conditions)
         is_checked = (
             first.has_fixed_columns and not self.options.mixed_columns and len(source.files) > 1
         )

@@ -39,7 +39,7 @@ def check_output(path: str, to_be_made: Container[str] = ()) -> None:
     if suffix not in (".parquet", ".csv", ".jsonl") or (compression and suffix == ".parquet"):
         raise InputError(
             f"cannot tell the format of {path}; end it in .parquet, .csv or .jsonl (the last two "
-            "may add .gz, .bz2 or .zst), or in / for a folder of parts"
+            "may add .gz, .bz2 or .zst), or in / for a folder, which strip fills with files like its input"
         )
     check_writable(path, to_be_made)
 

@@ -236,3 +236,73 @@ def test_zeek_logs_joined_with_other_columns_are_refused_even_past_bad_records(s
     for reading in (read, read_past_faults):
         with pytest.raises(InputError, match="line 7: the columns change here"):
             reading(path)
+
+
+SALES = "a,2,1.5\nb,3,2.25\na,5,4\na,1,1\n"
+
+
+def test_names_for_groups_of_columns_are_no_header(saved):
+    path = saved("a.csv", "Sales,,\nshop,count,price\n" + SALES)
+    assert profile(path).equals(profile(saved("b.csv", "shop,count,price\n" + SALES)))
+    path = saved("c.csv", "Who,,How much,\nshop,town,count,price\n" + "a,x,1,2\n" * 3)
+    assert profile(path)["item"].unique().to_pylist() == ["shop", "town", "count", "price"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        SALES,
+        "10.0.0.1\n10.0.0.2\n",
+        "2024-04-19 08:00,up\n2024-04-19 09:00,down\n",
+        "1.5,7\n2.5,9\n",
+        "17\n4\n",
+        "tea\njam\ntea\ntea\n",
+    ],
+)
+def test_a_first_line_like_a_record_is_not_lost_to_the_header(saved, text):
+    path = saved("a.csv", text)
+    with pytest.raises(InputError, match="looks like a record; if it is one, give --names"):
+        profile(path)
+    first = text.split("\n")[0].split(",")
+    assert len(read(path, names=list("abc")[: len(first)])) == text.count("\n")
+    assert len(read(path, first[-1:])) == text.count("\n") - 1
+
+
+@pytest.mark.parametrize(
+    "header",
+    ["shop,2019,2020", "a,count,price", "shop,2024-04-19,2024-04-20", "0,1,2", "shop,0.5,0.9"],
+)
+def test_years_dates_and_places_may_name_columns(saved, header):
+    assert len(read(saved("a.csv", f"{header}\n{SALES}"))) == 4
+
+
+def test_a_name_may_be_a_value_too_and_codes_may_name_prices(saved):
+    assert len(read(saved("a.csv", "spam,text\nspam,x\nspam,y\nham,z\n"))) == 3
+    assert len(read(saved("b.csv", "7203,6758\n1.5,2.5\n1.25,2.0\n"))) == 2
+
+
+@pytest.mark.parametrize("total", ["Total,11,8.75\n", '"Grand total",,8.75\r\n,,\r\n'])
+def test_a_row_of_totals_is_not_counted_again(saved, total):
+    path = saved("a.csv", "shop,count,price\n" + SALES + total)
+    with pytest.raises(InputError, match="line 6: the row is the total of those above"):
+        read(path)
+    assert len(read_past_faults(path)[0]) == 4
+    assert len(read(saved("b.csv", "shop,count,price\n" + SALES + "Total,7,3\n"))) == 5
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "advice"),
+    [
+        ("a.xlsx", "PK\x03\x04", "save its sheet as CSV"),
+        ("a.json", '[{"a": 1}, {"a": 2}]', "jq -c '.[]'"),
+        ("a.json", '{\n "a": 1\n}', "jq -c '.'"),
+    ],
+)
+def test_a_workbook_or_a_json_document_is_named_as_such(motherlode, saved, name, text, advice):
+    assert advice in motherlode("profile", saved(name, text)).refusal
+
+
+def test_a_profile_says_why_columns_or_quantiles_are_missing(motherlode, saved):
+    text = "shop,count,price\n" + SALES + "b,NA,2\n"
+    assert "no quantiles for count:" in motherlode("profile", saved("a.csv", text)).err
+    assert "give --format csv" in motherlode("profile", saved("a.txt", text)).err

@@ -70,8 +70,8 @@ def test_a_field_that_first_occurs_late_is_found_and_one_that_never_does_is_refu
 @pytest.mark.parametrize(
     ("content", "reason"),
     [
-        ('[\n{"a": 1}\n]', "line 1: the line is not a JSON object"),
-        ('{\n"a": 1\n}', "line 1: the line is not a JSON object"),
+        ('[\n{"a": 1}\n]', "is JSON, but not JSON Lines"),
+        ('{\n"a": 1\n}', "is JSON, but not JSON Lines"),
     ],
     ids=["a list", "indented"],
 )

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from motherlode.pipelines import frequent
 from motherlode.pipelines.readers.addresses import in_networks
 from motherlode.sketches import InputError
 from tests.pipelines.reading import read
@@ -116,3 +117,33 @@ def test_networks_hold_what_the_ipaddress_module_says(address, prefix, others):
 )
 def test_a_value_is_compared_as_the_column_holds_it(values, kind, where, kept):
     assert len(read(pa.table({"x": pa.array(values, kind)}), where=where)) == kept
+
+
+@pytest.mark.parametrize("value", ["1,500", "1k", "2 MB", "1_000", "$300", "2,5", "1.000,5"])
+def test_numbers_are_never_compared_as_text(value):
+    with pytest.raises(InputError, match="give a plain number"):
+        read(AS_TEXT, ["id"], where=f"status>{value}")
+
+
+def test_a_month_is_compared_only_with_text_that_starts_with_its_year():
+    assert len(read(AS_TEXT, ["id"], where="at>=2024-04")) == 4
+    for time in ("1713513600.5", "19.04.2024"):
+        with pytest.raises(InputError, match="a whole date, like 2024-04-01"):
+            read({"at": [time]}, where="at>=2024-04")
+
+
+def test_dates_are_read_in_the_order_that_is_given_or_shown(saved, cuts):
+    days = "day\n" + "".join(f"04/{day:02}/2024\n" for day in range(1, 13))
+    path, where = saved("a.csv", days), "day>=2024-04-11"
+    with pytest.raises(InputError, match="give --date-order"):
+        read(path, ["day"], where=where)
+    assert read(path, ["day"], where=where, date_order="mdy") == [("04/11/2024",), ("04/12/2024",)]
+    assert len(read(path, ["day"], where="day>=2024-11-04", date_order="dmy")) == 2
+    assert len(read(saved("b.csv", days + "04/13/2024\n"), ["day"], where=where)) == 3
+
+
+def test_local_times_meet_a_value_with_an_offset_in_their_zone():
+    local = {"at": ["2024-04-19 08:30", "2024-04-19 09:30"], "id": ["a", "b"]}
+    for value in ("2024-04-19T09:00+09:00", "2024-04-19T09:00"):
+        found = frequent(local, item="id", where=f"at>={value}", timezone="Asia/Tokyo")
+        assert found["id"].to_pylist() == ["b"]

@@ -2,6 +2,7 @@
 
 import csv
 import re
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -33,7 +34,9 @@ BASKET_COLUMN = "items"
 SOME_BASKETS = "baskets, or a table of them"  # a format that each file's content settles
 _SEPARATORS = ",;\t|"
 _REMARKS = re.compile(r"(?:(?:sep=.|#[ #][^\r\n]*)\r?\n)*")
-_TITLE = re.compile(r"((?:[^,;\t|\r\n]*[^\W\d][^,;\t|\r\n]*[,;\t|]*\r?\n){1,3})(?:[,;\t| ]*\r?\n)+")
+_WORDS = r"((?:(?=[^\r\n]*[^\W\d])[^\r\n]+\r?\n){1,3})"
+_TITLE = re.compile(_WORDS + r"(?:[,;\t| ]*\r?\n)+")
+_TITLE_OF_NUMBERS = re.compile(_WORDS + r"(?=[\d\s,;|]*\Z)")
 _NO_LIST = "the line is not one whole JSON list"
 _UNCLOSED = "a quoted item does not end in a quote and a separator on its line"
 
@@ -64,6 +67,11 @@ class Baskets(Lines):
             [null for null in hints.null if null],
         )
         self.separator = hints.delimiter or separator_of(text, self.file.suffix)
+        if self.is_guessed and not self.is_json and _may_be_title(text, self.separator):
+            raise InputError(
+                f"{self.file.name}, line {len(above.splitlines()) + 1} may be a title or a basket; "
+                "delete it, or give --format baskets to count it"
+            )
 
     def types(self) -> dict[str, pa.DataType]:
         return dict.fromkeys(self.columns, pa.list_(pa.string()))
@@ -118,14 +126,35 @@ def holds_baskets(stream: TextStream, format: str, hints: Hints) -> bool:
 
 
 def _preamble(text: str) -> str:
-    """A spreadsheet's `sep=` line, comments, and a title: words that a blank row alone sets apart."""
+    """A spreadsheet's `sep=` line, comments, and a title: words above baskets of numbers, or words
+    that a blank row alone sets apart, and that no basket holds."""
     above = _REMARKS.match(text)[0]  # type: ignore[index]
-    title = _TITLE.match(text, len(above))
-    if title and len(body := text[title.end() :].rstrip().splitlines()) > 8:
-        words = title[1].strip(_SEPARATORS + ' "\r\n')
-        if all(line.strip(_SEPARATORS + " ") and words not in line for line in body):
-            return above + title[0]
+    for pattern in (_TITLE_OF_NUMBERS, _TITLE):
+        title = pattern.match(text, len(above))
+        if title and len(body := text[title.end() :].rstrip().splitlines()) > 8:
+            is_apart = all(line.strip(_SEPARATORS + " ") for line in body)
+            if pattern is _TITLE_OF_NUMBERS or (
+                is_apart and _cells(title[1]).isdisjoint(_cells("\n".join(body)))
+            ):
+                return above + title[0]
     return above
+
+
+def _cells(text: str) -> set[str]:
+    return {cell.strip(' "') for cell in re.split(r"[,;\t|\r\n]", text)} - {""}
+
+
+def _may_be_title(text: str, separator: str) -> bool:
+    """Whether the first line is one item that no other holds, where hardly a basket is like that."""
+    first, *others = [
+        basket
+        for line in text.splitlines()
+        if (basket := {item.strip(' "') for item in line.split(separator)} - {""})
+    ] or [set()]
+    counts = Counter(item for basket in (first, *others) for item in basket)
+    is_lone = [all(counts[item] == 1 for item in basket) for basket in (first, *others)]
+    is_words = (len(first) == 1 or separator == " ") and re.search(r"[^\W\d]", "".join(first))
+    return bool(is_words) and is_lone[0] and 100 * sum(is_lone) <= len(others)
 
 
 def separator_of(text: str, suffix: str) -> str:

@@ -1,5 +1,6 @@
 """Formats with a separator between cells: CSV, TSV and Zeek logs; and plain lines."""
 
+import math
 import re
 from collections.abc import Sequence
 from typing import BinaryIO
@@ -9,18 +10,30 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from motherlode.pipelines.readers import spans
-from motherlode.pipelines.readers.layout import Hints
+from motherlode.pipelines.readers.layout import Decoded, Hints, loosely
 from motherlode.pipelines.readers.text import delimited_scan as scanner
 from motherlode.pipelines.readers.text.delimited_scan import Dialect
-from motherlode.pipelines.readers.text.header import find_header
-from motherlode.pipelines.readers.text.layout import TextLayout, check_encoding, head_text
+from motherlode.pipelines.readers.text.header import find_header, may_be_record
+from motherlode.pipelines.readers.text.layout import (
+    FIRST_LINE,
+    Cut,
+    TextLayout,
+    check_encoding,
+    head_text,
+)
 from motherlode.pipelines.readers.text.stream import TextStream
 from motherlode.sketches import buffers
 from motherlode.sketches.errors import InputError
 from motherlode.sketches.kernel import Array
+from motherlode.sketches.numbers import parse_numbers
 
 LINE_COLUMN = "line"
 _LONGEST_HEAD, _WINDOW = 1 << 22, 1 << 16
+_TOTAL = re.compile(
+    r'[\r\n][,;\t|" ]*((grand )?totals?|sum|summe|gesamt|合計):?[,;\t|"][^\r\n]*[,;\t|\s]*\Z'.encode(),
+    re.IGNORECASE,
+)
+_IS_TOTAL = "the row is the total of those above, which would count twice; delete it"
 
 
 class Delimited(TextLayout):
@@ -60,6 +73,10 @@ class Lines(Delimited):
     def __init__(self, stream: TextStream, hints: Hints) -> None:
         super().__init__(stream)
         self.columns, self.dialect = list(hints.names[:1] or [LINE_COLUMN]), Dialect(spans.LF, 1)
+        if hints.wants_all and re.match("[^\r\n]*[,;\t|]", head_text(stream)[0]):
+            self.note = (
+                f"each line of {self.file.name} is one value; for a table, give --format csv"
+            )
 
 
 class Csv(Delimited):
@@ -76,6 +93,16 @@ class Csv(Delimited):
         if not header.names and not is_all:
             raise InputError(f"{self.file.name} has no header in its first 4 MB")
         check_encoding(stream, text[: header.end])
+        is_named = hints.names or set(map(loosely, hints.wanted)) & set(map(loosely, header.names))
+        if not is_named and may_be_record(header, whole_lines):
+            is_spaced = len(header.names) == 1 and re.fullmatch(
+                r"[-+\d.eE]+( +[-+\d.eE]+)+", header.names[0]
+            )
+            raise InputError(
+                f"the first line of {self.file.name} looks like a record; if it is one, give --names"
+                f"{' and --delimiter space' * bool(is_spaced)}, and if it is a header, name a column "
+                "of it in an option"
+            )
         self.columns, self.nulls = header.names, hints.null
         if text[: header.start].strip():
             line = len(text[: header.start].splitlines()) + 1
@@ -92,6 +119,17 @@ class Csv(Delimited):
             takes_stray_quotes=header.delimiter == "\t",
             skips_spaces=header.skips_spaces,
         )
+
+    def _decode(self, cut: Cut, columns: Sequence[str]) -> Decoded:
+        decoded, last = super()._decode(cut, columns), cut.block[: cut.end][-4096:].tobytes()
+        if (
+            cut.place == FIRST_LINE
+            and _TOTAL.search(last)
+            and any(map(_ends_in_sum, decoded.batch))
+        ):
+            fault = np.array([len(decoded.batch) - 1]), lambda _: _IS_TOTAL
+            return decoded._replace(faults=[*decoded.faults, fault])
+        return decoded
 
     def _cut_near(self, stored: BinaryIO) -> int:
         start, first_line = stored.tell(), super()._cut_near(stored)
@@ -112,6 +150,12 @@ class Csv(Delimited):
 
     def _unescape(self, offsets: Array, data: Array, ends: Array) -> None:
         scanner.undouble_quotes(offsets, data, ends)
+
+
+def _ends_in_sum(column: pa.Array) -> bool:
+    numbers = parse_numbers(column, "").numbers.cast(pa.float64(), safe=False)
+    above, last = pc.sum(numbers[:-1], min_count=2).as_py(), numbers[-1:].to_pylist()
+    return bool(above and last[0]) and math.isclose(above, last[0], rel_tol=1e-4)
 
 
 class Tsv(Csv):

@@ -4,13 +4,18 @@ import csv
 import io
 import re
 from collections import Counter
-from itertools import islice
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from motherlode.pipelines.readers.layout import Hints, loosely
 
 _DELIMITERS = ",;\t|"
 _SAMPLE_ROWS = 60
+_KINDS = re.compile(
+    r"(?P<address>\d{1,3}(\.\d{1,3}){3})"
+    r"|(?P<time>(\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4})([T ]\d.*)?)"
+    r"|(?P<number>[-+]?\.?\d[\d.,]*([eE][-+]?\d+)?)"
+)
 
 
 class Header(NamedTuple):
@@ -70,6 +75,7 @@ def _read(
                 (is_name and following and following.filled)
                 or not _is_title(row, following, width, wanted)
             )
+            and (wanted or not _groups_columns(row, filled))
         ),
         filled[0],
     )
@@ -92,6 +98,53 @@ def _is_title(row: _Row, following: _Row | None, width: int, wanted: set[str]) -
     if not following.filled or row.cells[0].startswith("#"):
         return is_odd or (is_sparse and bool(wanted))
     return bool(wanted) and (is_odd or row.filled <= width // 2)
+
+
+def _groups_columns(row: _Row, filled: list[_Row]) -> bool:
+    """Whether it has a few names for groups of columns, whose own are in the next row."""
+    if row.filled > len(row.cells) - 2 or len(below := filled[filled.index(row) + 1 :]) < 3:
+        return False
+    names, *body = (each.cells for each in below)
+    return (
+        below[0].filled > row.filled
+        and len(set(filter(None, names))) == below[0].filled
+        and not any(map(_kind, names))
+        and any(all(map(_kind, column)) for column in zip(*body, strict=False))
+    )
+
+
+def may_be_record(header: Header, text: str) -> bool:
+    """Whether its names look like the values under them."""
+    names, rows = header.names, _rows(text[header.end :], header.delimiter, header.skips_spaces)
+    body = [[cell.strip() for cell in row.cells] for row in rows if len(row.cells) == len(names)]
+    body = [cells for cells in body if cells != names or len(names) == 1]
+    words = " ".join(names).split()
+    if set(map(_kind, words)) == {"number"}:
+        return not _are_numbered(words, body)
+    alike, recurs = set[str | None](), []
+    for name, column in zip(names, zip(*body, strict=True), strict=False):
+        kinds = set(map(_kind, filter(None, column)))
+        if name and len(kinds) == 1 and None not in kinds:
+            if kinds != {_kind(name)}:
+                return False
+            alike |= kinds
+        elif name:
+            recurs.append(column.count(name) > 1)
+    return bool(alike - {"number"}) or (any(recurs) and (bool(alike) or all(recurs)))
+
+
+def _are_numbered(names: list[str], body: list[list[str]]) -> bool:
+    """Places and years name columns, and so do codes above fractions."""
+    if not all(name.isdecimal() and len(name) < 19 for name in names):
+        return False
+    steps = {int(after) - int(before) for before, after in pairwise(names)}
+    has_fractions = len(body) > 1 and all("." in cell for cells in body for cell in cells)
+    return steps == {1} or names == ["0"] or has_fractions
+
+
+def _kind(cell: str) -> str | None:
+    found = _KINDS.fullmatch(cell.strip())
+    return found.lastgroup if found else None
 
 
 def _rows(text: str, delimiter: str, skips_spaces: bool) -> list[_Row]:

@@ -54,6 +54,12 @@ class JsonLines(TextLayout):
             self.columns = [""]  # its records have no fields so far
         if text.strip() and not self.columns:
             check_encoding(stream, lines[0][:100])
+            if re.match(r"\s*(\[\s*\{|\{\s*[\r\n])", text):
+                raise InputError(
+                    f"{self.file.name} is JSON, but not JSON Lines, which has one whole object a line; "
+                    f"convert it, as with jq -c '.{'[]' * text.lstrip().startswith('[')}', "
+                    "or see its structure with `trees --format json`"
+                )
             line = len((text[: text.index(lines[0])] + ".").splitlines())
             raise InputError(f"{self.file.name}, line {line}: {_REASONS[json_scan.NOT_AN_OBJECT]}")
 

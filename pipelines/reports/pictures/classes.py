@@ -118,6 +118,7 @@ def _tree(result: Result) -> list[Section]:
     for node, below, _ in unsplit:
         node.detail += f" · {len(below):,} leaves" * (len(below) > 1)
     caption = "Each line has the commonest class in the leaves below it, and that class's share."
+    caption += " A new leaf inherits only some of the earlier records."
     caption += " This is the busiest key's tree." * bool(result.keys)
     caption += " Of several, it has the heaviest vote." * (not isinstance(model, HoeffdingTree))
     return [Section("The tree", caption, [Outline(root)])]
@@ -132,4 +133,4 @@ def _node(test: str, leaves: Sequence[Leaf], classes: pa.Array) -> Node:
     if not totals.any():
         return Node(spelled(test), "no records yet")
     share, name = percent(totals.max() / totals.sum()), classes[int(totals.argmax())].as_py()
-    return Node(spelled(test), f"→ {named(name)}, {share} of {figure(totals.sum())}")
+    return Node(spelled(test), f"→ {named(name)}, {share} of {figure(max(round(totals.sum()), 1))}")

@@ -87,7 +87,9 @@ def trees(result: Result) -> Picture:
     for row in leading(rows, _edges_covered, _CANDIDATES).to_pylist():
         root = tree_of(row["pattern"])
         paths = _paths(root, label(row, result.keys))
-        if len(shown) < _MOST_TREES and not paths <= set().union(*(each[2] for each in shown)):
+        is_new = not paths <= set().union(*(each[2] for each in shown))
+        is_lone = not root.children and bool(shown and shown[0][1].children)
+        if len(shown) < _MOST_TREES and is_new and not is_lone:
             shown.append((row, root, paths))
     drawn = [(root, f"{whose(row, result.keys)}{amount(row)} times") for row, root, _ in shown]
     first = shown[0][0]

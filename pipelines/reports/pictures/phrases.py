@@ -33,8 +33,8 @@ def peculiar(result: Result) -> Picture:
         for row in top
     ]
     finding = (
-        f"{named(visibly(top[0]['text']))} is the most peculiar: its parts are ordinary, yet it occurs "
-        f"{times(top[0]['xy_target'])} here and {times(top[0]['xy_background'])} in the background."
+        f"{named(visibly(top[0]['text']))} is the most peculiar: its parts are typical of the "
+        f"background, and the whole of this text, where it occurs {times(top[0]['xy_target'])}."
     )
     lengths = numbers(
         pc.add(pc.count_substring(whole, joiner), 1) if joiner else pc.utf8_length(whole)

@@ -36,7 +36,8 @@ def test_each_engine_counts_exactly_though_the_shards_differ(engine, saved):
     files = [saved(f"{n}.dat", lines(baskets[n : n + 5000])) for n in range(0, len(baskets), 5000)]
     counts, options = itemset_counts(baskets), {"support": 0.02, "memory": "1MB"}
     if engine == "local":
-        found = check_promise(pipelines.itemsets(files, **options), counts, 0.02, len(baskets))
+        once = pipelines.itemsets(files, workers=2, **options)
+        found = check_promise(once, counts, 0.02, len(baskets))
         assert any(lower < upper for lower, upper in found.values())
     rows = pipelines.itemsets(files, exact=True, engine=engine, **options)
     assert exact_counts(rows) == frequent(counts, 0.02, len(baskets))
@@ -89,8 +90,29 @@ def test_baskets_are_read_as_people_save_them(motherlode, saved, cuts, name, tex
     assert exact_counts(found) == itemset_counts(SHOP)
 
 
+@pytest.mark.parametrize("above", ["Till 4\n", "Baskets, May\n\n", "Shop: Ost\nDay: 2024-05-01\n"])
+def test_words_above_baskets_of_numbers_are_a_title(motherlode, saved, above):
+    baskets = as_text([[1, 2], [2], [2, 3, 4]] * 4)
+    outcome = motherlode("itemsets", saved("a.dat", above + lines(baskets)), "--json")
+    assert exact_counts(outcome.rows) == itemset_counts(baskets) and "passed over" in outcome.err
+
+
+def test_a_lone_first_item_may_be_a_title_unless_such_baskets_are_usual(motherlode, saved):
+    path = saved("a.csv", "May sales\n" + "tea,jam\ntea\njam,tea,milk\n" * 50)
+    assert "line 1 may be a title or a basket" in motherlode("itemsets", path).refusal
+    assert "151 records" in motherlode("itemsets", path, "--format", "baskets").err
+    tail = saved("b.csv", path.read_text() + "rum\ngin\nale\n")
+    assert "154 records" in motherlode("itemsets", tail).err
+
+
 @pytest.mark.parametrize(
-    "above", ["sep=,\n", "# Exported today\n# by a till\n", "May report,,\n,,\n"]
+    "above",
+    [
+        "sep=,\n",
+        "# Exported today\n# by a till\n",
+        "May report,,\n,,\n",
+        "Sales\nDay,2024-05-01\n\n",
+    ],
 )
 def test_what_stands_above_the_baskets_is_passed_over_with_a_note(motherlode, saved, above):
     text = "".join(",".join(f'" {item} "' for item in basket) + "\n" for basket in SHOP * 3)
@@ -248,3 +270,9 @@ def test_what_cannot_be_baskets_is_refused_by_its_cause(motherlode, saved):
         "holds lists"
         in motherlode("itemsets", saved("a.csv", "a,b\nb\n"), "--where", "items~a").refusal
     )
+
+
+def test_a_large_key_with_too_many_itemsets_is_not_told_of_min_count(motherlode, saved):
+    path = saved("a.jsonl", (json.dumps({"k": "x", "cart": list(range(30))}) + "\n") * 500)
+    outcome = motherlode("itemsets", path, "--by", "k", "--memory", "10MB")
+    assert "try a higher --support or a lower --max-size" in outcome.err

@@ -1,5 +1,6 @@
 """What a reference shares with the input, and FASTA that no suffix announces."""
 
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -99,3 +100,28 @@ def test_piped_fasta_gives_the_files_answer(motherlode, tmp_path):
     command = [Path(sys.executable).with_name("motherlode"), "surprise", "-", *options]
     piped = subprocess.run(command, input=text, capture_output=True, text=True, check=True)
     assert expected.rows and piped.stdout == expected.out
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        '{"source": "the very same site", "text": "one"}\n{"source": "the very same site", "text": "two"}\n',
+        "source,text\nthe very same site,one\nthe very same site,two\n",
+    ],
+    ids=["jsonl", "csv"],
+)
+def test_piped_rows_are_not_cut_as_lines(rows):
+    command = [
+        sys.executable,
+        "-m",
+        "motherlode.pipelines",
+        "strip",
+        "-",
+        "--min-length",
+        "9",
+        "--json",
+    ]
+    done = subprocess.run(command, input=rows, capture_output=True, text=True, check=True)
+    assert list(map(json.loads, done.stdout.splitlines())) == [
+        {"source": "the very same site", "text": text, "removed": 0} for text in ("one", "two")
+    ]
