@@ -55,7 +55,8 @@ def _of_small_groups(answer: Answer, summary: Any) -> Iterator[str]:
         remedy = "--min-count 2" if is_small else "a higher --support"
         yield (
             f"{', '.join(f'{name} {row[name]}' for name in groups)} has too many {summary.noun}s in its "
-            f"{counted(int(row[count]), 'record')}, so its one row is null; try {remedy} or a lower --max-size"
+            f"{counted(int(row[count]), 'record')}, so its one row is null; "
+            f"try {remedy} or a lower --max-size"
         )
     if len(failed) > _NAMED_GROUPS:
         yield f"so do {len(failed) - _NAMED_GROUPS:,} more keys or windows"

@@ -163,9 +163,14 @@ class Reader:
             *set(self.hints.measures) - set(self.hints.kept),
         }
         for field, column in zip(self.schema, spelled, strict=True):
-            if field.name in as_written and not pa.types.is_nested(field.type):
+            kind = types.get(column, pa.string())
+            if (
+                kind != field.type
+                and field.name in as_written
+                and not pa.types.is_nested(field.type)
+            ):
                 try:
-                    seen = items.family(column, types.get(column, pa.string()))
+                    seen = items.family(column, kind)
                     items.agree(column, items.family(column, field.type), seen)
                 except InputError as error:
                     raise InputError(f"in {self.first_name} and {name}, {error}") from None

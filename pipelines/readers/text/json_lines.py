@@ -26,6 +26,8 @@ from motherlode.sketches.json_tokens import unescape
 from motherlode.sketches.kernel import Array
 
 _SAMPLE_LINES = 1000
+_OPENS_LIST = re.compile(r"\s*\[ *[\r\n]\s*\{")  # whose last element would pass for a record
+_OPENS_DOCUMENT = re.compile(r"\s*(\[\s*\{|\{ *[\r\n])")
 _REASONS = {
     json_scan.NOT_AN_OBJECT: "the line is not a JSON object; JSON Lines has one whole object a line",
     json_scan.MALFORMED: "the line is cut off or is not valid JSON",
@@ -52,14 +54,14 @@ class JsonLines(TextLayout):
         self.columns = list(dict.fromkeys(name for line in lines for name in _names(line)))
         if not self.columns and any(_record(line) is not None for line in lines):
             self.columns = [""]  # its records have no fields so far
+        if (_OPENS_LIST if self.columns else _OPENS_DOCUMENT).match(text):
+            raise InputError(
+                f"{self.file.name} is JSON, but not JSON Lines, which has one whole object a line; "
+                f"convert it, as with jq -c '.{'[]' * text.lstrip().startswith('[')}', "
+                "or see its structure with `trees --format json`"
+            )
         if text.strip() and not self.columns:
             check_encoding(stream, lines[0][:100])
-            if re.match(r"\s*(\[\s*\{|\{\s*[\r\n])", text):
-                raise InputError(
-                    f"{self.file.name} is JSON, but not JSON Lines, which has one whole object a line; "
-                    f"convert it, as with jq -c '.{'[]' * text.lstrip().startswith('[')}', "
-                    "or see its structure with `trees --format json`"
-                )
             line = len((text[: text.index(lines[0])] + ".").splitlines())
             raise InputError(f"{self.file.name}, line {line}: {_REASONS[json_scan.NOT_AN_OBJECT]}")
 
