@@ -112,19 +112,38 @@ def _without_commas(text: pa.Array) -> pa.Array:
     """
     if not pc.match_substring(text, ",").true_count:
         return text
-    decimal, grouping = (
-        pc.match_substring_regex(text, each) for each in (_DECIMAL_COMMA, _GROUPING_COMMA)
+    mark = _shown_mark(text)
+    if mark == ".":
+        is_grouped = pc.match_substring_regex(text, _GROUPING_COMMA)
+        return pc.if_else(is_grouped, pc.replace_substring(text, ",", ""), text)
+    return _with_decimal_points(text) if mark == "," else text
+
+
+def decimal_mark(text: pa.Array) -> str:
+    """The marks that some number shows to be decimal: a comma, a point, both or none."""
+    return _shown_mark(_without_spaces(pc.utf8_trim_whitespace(text)))
+
+
+def from_decimal_commas(text: pa.Array) -> pa.Array:
+    """Plain numbers from those known to have decimal commas, unless these show otherwise."""
+    if (pointed := with_points(text)[0]) is not text:
+        return pointed
+    text = _without_spaces(pc.utf8_trim_whitespace(text))
+    return text if "." in _shown_mark(text) else _with_decimal_points(text)
+
+
+def _shown_mark(text: pa.Array) -> str:
+    comma, point = (
+        pc.match_substring_regex(text, each)
+        for each in (_DECIMAL_COMMA, f"{_GROUPING_COMMA}|{NUMBER}")
     )
-    is_plain = pc.match_substring_regex(text, NUMBER)
-    only_decimal = pc.and_not(decimal, pc.or_(grouping, is_plain)).true_count
-    shows_point = pc.and_not(pc.or_(grouping, is_plain), decimal).true_count
-    if only_decimal and not shows_point:
-        return pc.if_else(
-            decimal, pc.replace_substring(pc.replace_substring(text, ".", ""), ",", "."), text
-        )
-    if shows_point and not only_decimal:
-        return pc.if_else(grouping, pc.replace_substring(text, ",", ""), text)
-    return text
+    only_comma, only_point = pc.and_not(comma, point), pc.and_not(point, comma)
+    return "," * bool(only_comma.true_count) + "." * bool(only_point.true_count)
+
+
+def _with_decimal_points(text: pa.Array) -> pa.Array:
+    plain = pc.replace_substring(pc.replace_substring(text, ".", ""), ",", ".")
+    return pc.if_else(pc.match_substring_regex(text, _DECIMAL_COMMA), plain, text)
 
 
 def _cast_text(column: pa.Array) -> pa.Array | None:

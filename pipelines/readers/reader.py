@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from motherlode.pipelines.readers.bad_records import BadRecord, BadRecords
+from motherlode.pipelines.readers.decimal_mark import DecimalMark
 from motherlode.pipelines.readers.files import File
 from motherlode.pipelines.readers.formats import open_layout
 from motherlode.pipelines.readers.layout import (
@@ -68,6 +69,7 @@ class Reader:
     progress: Callable[[int], None] | None = None
     time: TimeColumn | None = None  # parsed into one more column
     meter: Callable[[str, int], None] | None = None  # adds to one of the engine's counters
+    decimal_mark: DecimalMark = DecimalMark()
 
     def pieces(self, split: Split) -> Iterator[Piece]:
         if not split.number:  # so that even an empty input's columns have types
@@ -100,8 +102,12 @@ class Reader:
     def sift(self, piece: Piece) -> Sifted:
         decoded = piece.block.decode()
         batch, faults, kept = decoded.batch, list(decoded.faults), None
+        plain = self.decimal_mark.plain
         for condition in self.conditions:
-            matches, bad = condition.test(batch[condition.column])
+            tested = batch[condition.column]
+            matches, bad = condition.test(
+                plain(tested, condition.column) if condition.compares_numbers else tested
+            )
             faults += _fault(bad, kept, batch[condition.column], condition.explain)
             kept = matches if kept is None else kept & matches
         if self.time:
@@ -114,13 +120,14 @@ class Reader:
             rows = np.array([row for row in reasons if kept is None or kept[row]], np.int64)
             faults.append((rows, reasons.__getitem__))
         for name in self.weights:
-            weights, bad = numbers.parse_weights(batch[name], name)
+            weights, bad = numbers.parse_weights(plain(batch[name], name), name)
             faults += _fault(bad, kept, batch[name], partial(numbers.not_a_weight, name))
             if name not in self.as_written:
                 batch = batch.set_column(batch.schema.get_field_index(name), name, weights)
         if self.hints.measures:
             columns = dict(zip(batch.schema.names, batch.columns, strict=True))
-            for name, (measures, bad) in parse_all(columns, self.hints.measures).items():
+            numeric = {name: plain(columns[name], name) for name in self.hints.measures}
+            for name, (measures, bad) in parse_all(numeric, self.hints.measures).items():
                 faults += _fault(bad, kept, columns[name], partial(not_a_number, name))
                 columns[name] = columns[name] if name in self.hints.kept else measures
             batch = pa.record_batch(columns)

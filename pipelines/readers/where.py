@@ -54,6 +54,10 @@ class Condition:
     def compares_times(self) -> bool:
         return self.operator in _ORDER and bool(_DATE.match(self.value))
 
+    @property
+    def compares_numbers(self) -> bool:
+        return self.operator in _ORDER and bool(re.match(NUMBER, self.value))
+
     def test(self, column: pa.Array) -> tuple[Array, Array | None]:
         """Which rows match, and which hold text that cannot be compared with the value."""
         column = items.takeable(column)
@@ -90,7 +94,7 @@ class Condition:
         """The column and the value as numbers, as times, or else as they are."""
         written = pa.array([self.value])
         parse: Callable[[pa.Array, str], Parsed]
-        if re.match(NUMBER, self.value) and not _is_time(column):
+        if self.compares_numbers and not _is_time(column):
             value, parse = self._parsed(parse_numbers(written, self.column)), parse_numbers
         elif self.compares_times or _is_time(column):
             value = self._parsed(parse_times(written, self.column))

@@ -15,6 +15,7 @@ from motherlode.pipelines.job import Answer, counted
 from motherlode.pipelines.options.base import Options, byte_size
 from motherlode.pipelines.options.streams import LiveOptions
 from motherlode.pipelines.readers.bad_records import BadRecords
+from motherlode.pipelines.readers.decimal_mark import find_decimal_mark
 from motherlode.pipelines.readers.files import (
     File,
     expand,
@@ -259,6 +260,7 @@ class Run(ExitStack):
         first, zone = source.first, getattr(self.options, "timezone", None)
         timing = time or TimeColumn("", zone, self.options.date_order)
         conditions = tuple(with_spelling(each, source, timing) for each in conditions)
+        compared = [each.column for each in conditions if each.compares_numbers]
         is_checked = (
             first.has_fixed_columns and not self.options.mixed_columns and len(source.files) > 1
         )
@@ -277,6 +279,7 @@ class Run(ExitStack):
             self.progress_over(source.stored_bytes),
             time,
             None if self.is_live else self.engine.meter,
+            find_decimal_mark(source, [*weights, *source.hints.measures, *compared]),
         )
 
     def progress_over(self, stored_bytes: int | None) -> Callable[[int], None] | None:

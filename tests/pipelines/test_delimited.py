@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from motherlode.pipelines import profile
+from motherlode.pipelines import cluster, frequent, profile
 from motherlode.pipelines.readers import spans
 from motherlode.pipelines.readers.text import delimited_scan as scanner
 from motherlode.sketches import InputError, buffers
@@ -306,3 +306,22 @@ def test_a_profile_says_why_columns_or_quantiles_are_missing(motherlode, saved):
     text = "shop,count,price\n" + SALES + "b,NA,2\n"
     assert "no quantiles for count:" in motherlode("profile", saved("a.csv", text)).err
     assert "give --format csv" in motherlode("profile", saved("a.txt", text)).err
+
+
+def test_decimal_commas_hold_in_blocks_and_files_that_do_not_show_them(saved, cuts):
+    files = [
+        saved(f"{number}.csv", "k;w\n" + rows)
+        for number, rows in enumerate(["a;2,5\n" + "a;1.500\n" * 20, "a;2.000\n", "a;1,250\n"])
+    ]
+    assert frequent(files, item="k", weight="w")["estimate"].to_pylist() == [32_003.75]
+    assert len(read(files, ["k"], where="w>1000")) == 21
+    assert cluster(files, columns="w", clusters=1)["center"].to_pylist() == [
+        [pytest.approx(32_003.75 / 23)]
+    ]
+
+
+def test_decimal_commas_that_show_too_late_are_refused(saved):
+    files = [saved("1.csv", "k;w\na;1.500\n"), saved("2.csv", "k;w\na;2,5\n")]
+    with pytest.raises(InputError, match="the first numbers were like"):
+        frequent(files, item="k", weight="w")
+    assert frequent(files[0], item="k", weight="w")["estimate"].to_pylist() == [1.5]

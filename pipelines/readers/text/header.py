@@ -115,7 +115,21 @@ def _groups_columns(row: _Row, filled: list[_Row]) -> bool:
 
 def may_be_record(header: Header, text: str) -> bool:
     """Whether its names look like the values under them."""
-    names, rows = header.names, _rows(text[header.end :], header.delimiter, header.skips_spaces)
+    names, below = header.names, text[header.end :]
+    first = (
+        next(csv.reader([below[:4096].splitlines()[0]], delimiter=header.delimiter))
+        if below
+        else []
+    )
+    if (
+        any(
+            name and _kind(cell) and not _kind(name)
+            for name, cell in zip(names, first, strict=False)
+        )
+        and len(names) > 1
+    ):
+        return False  # the usual case, which spares many small files the rest
+    rows = _rows(below, header.delimiter, header.skips_spaces)
     body = [[cell.strip() for cell in row.cells] for row in rows if len(row.cells) == len(names)]
     body = [cells for cells in body if cells != names or len(names) == 1]
     words = " ".join(names).split()
