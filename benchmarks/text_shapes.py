@@ -27,35 +27,53 @@ JOBS: dict[str, dict[str, Any]] = {
     "complexity": {},
     "surprise": {"top": 20},
     "peculiar": {"top": 20},
+    "similar": {"top": 10},
+    "trees": {"support": 0.01, "max_size": 3},
 }
-SHAPES = ("usual", "small files", "gzip", "long", "short", "nulls", "same", "Japanese")
-_WORDS = 50_000
+SHAPES = ("files", "gzip", "long", "short", "nulls", "same", "periodic", "random", "Japanese")
+_WORDS, _NULLS_PER_TEXT = 50_000, 50
 
 
-def documents(size: int, shape: str, seed: int) -> pa.Array:
-    """Words by Zipf's law, 150 to a document. One document in ten is a copy."""
+def words(size: int, shape: str, seed: int) -> pa.Array:
+    """About so many bytes of them, by Zipf's law."""
     random = np.random.default_rng(0)
-    first, count, space = (0x3041, 80, "") if shape == "Japanese" else (ord("a"), 26, " ")
-    lengths = (
-        random.integers(1, 4, _WORDS) if shape == "Japanese" else random.integers(2, 10, _WORDS)
-    )
-    words = pa.array(["".join(map(chr, first + random.integers(0, count, n))) for n in lengths])
-    random, total = np.random.default_rng(seed), size * 2 // 13
-    step = {"long": total // 4, "short": 2}.get(shape, 150)
-    chosen = words.take(datasets.zipf(random, total, _WORDS, 1.0))
-    texts = pc.binary_join(pa.ListArray.from_arrays(np.arange(0, total + 1, step), chosen), space)
+    first, letters, longest = (0x3041, 80, 3) if shape == "Japanese" else (ord("a"), 26, 9)
+    lengths = random.integers(longest // 4 or 1, longest + 1, _WORDS)
+    known = pa.array(["".join(map(chr, first + random.integers(0, letters, n))) for n in lengths])
+    random, count = np.random.default_rng(seed), size * 2 // 13
+    if shape == "random":
+        return known.take(random.integers(0, _WORDS, count))
+    ranks = datasets.zipf(random, count, _WORDS, 1.0)
+    if shape == "periodic":  # each word stands up to some hundreds of times in a row
+        ranks = ranks[np.cumsum(random.random(count) < 0.02)]
+    return known.take(ranks)
+
+
+def documents(job: str, size: int, shape: str, seed: int = 1) -> pa.Array:
+    """Of 150 words, or 12 for `similar`. One in ten is a copy. For `trees` words are XML tags."""
+    parts = words(size // 4 if job == "trees" else size, shape, seed)
+    usual, long = (12, 200) if job == "similar" else (150, len(parts) // 4)
+    step = {"long": long, "short": 2}.get(shape, usual)
+    if job == "trees":
+        inner = parts.take(np.roll(np.arange(len(parts)), 1))
+        parts = pc.binary_join_element_wise("<", parts, "><", inner, "/></", parts, ">", "")
+    bounds = np.arange(0, len(parts) + 1, step)
+    texts = pc.binary_join(pa.ListArray.from_arrays(bounds, parts), " " * (shape != "Japanese"))
+    if job == "trees":
+        texts = pc.binary_join_element_wise("<entry>", texts, "</entry>", "")
     places = np.arange(len(texts))
-    places[9::10] = random.integers(0, len(texts), len(texts) // 10)
+    places[9::10] = np.random.default_rng(seed).integers(0, len(texts), len(texts) // 10)
     if shape == "nulls":
-        return texts.take(pa.array(places.repeat(50), mask=np.arange(50 * len(texts)) % 50 > 0))
+        is_null = np.arange(_NULLS_PER_TEXT * len(texts)) % _NULLS_PER_TEXT > 0
+        return texts.take(pa.array(places.repeat(_NULLS_PER_TEXT), mask=is_null))
     return texts.take(places * (shape != "same"))
 
 
-def saved(texts: pa.Array, shape: str, folder: str, suffix: str = "txt") -> str:
+def saved(job: str, texts: pa.Array, shape: str, folder: str) -> str:
     path = Path(tempfile.mkdtemp(dir=folder))
-    if shape == "small files":
+    if shape == "files":
         for number, text in enumerate(texts.to_pylist()):
-            (path / f"{number:06}.{suffix}").write_text(text)
+            (path / f"{number:06}.{'xml' if job == 'trees' else 'txt'}").write_text(text)
     elif shape == "gzip":
         with pa.output_stream(str(path / "all.jsonl.gz")) as sink:
             sink.write("".join(json.dumps({"text": t}) + "\n" for t in texts.to_pylist()).encode())
@@ -64,28 +82,38 @@ def saved(texts: pa.Array, shape: str, folder: str, suffix: str = "txt") -> str:
     return str(path)
 
 
-def processor_time(call: Callable[[], Any]) -> float:
-    started = time.process_time()
-    call()
-    return time.process_time() - started
+def prepared(job: str, size: int, shape: str, folder: str, **more: Any) -> Callable[[], float]:
+    """A call that runs the job, and gives its processor time for each byte of text."""
+    texts, options = documents(job, size, shape), JOBS[job] | more
+    if job == "peculiar":
+        options["background"] = saved(job, documents(job, size // 10, shape, 2), "usual", folder)
+    if job == "trees" and shape != "files":
+        options["item"] = "text"
+    run = partial(getattr(pipelines, job), saved(job, texts, shape, folder), **options)
+
+    def cost() -> float:
+        started = time.process_time()
+        run()
+        return (time.process_time() - started) / pc.sum(pc.binary_length(texts)).as_py()
+
+    return cost
 
 
 @benchmark
-def texts(sizes: tuple[int, int] = (2 * 10**6, 2 * 10**7)) -> None:
-    """Processor time in ns a byte, at two sizes. The variable JOBS may name some."""
-    row("job", *SHAPES)
-    with tempfile.TemporaryDirectory() as folder:
-        inputs = {
-            (shape, size): saved(documents(size, shape, 1), shape, folder)
-            for shape in SHAPES
-            for size in sizes
-        }
-        background = saved(documents(sizes[0] // 2, "usual", 2), "usual", folder)
-        for name in os.environ.get("JOBS", "").split() or JOBS:
-            options = JOBS[name] | ({"background": background} if name == "peculiar" else {})
-            job, cells = partial(getattr(pipelines, name), **options), []
+def texts(size: int = 10**7, **options: Any) -> None:
+    """Processor time: in ns a byte at three sizes, then each shape's against the largest's.
+
+    `similar` gets a tenth of the text. The variable JOBS may name some jobs.
+    """
+    row("job", "ns a byte", *SHAPES)
+    for job in os.environ.get("JOBS", "").split() or JOBS:
+        with tempfile.TemporaryDirectory() as folder:
+            most = size // 10 if job == "similar" else size
+            cost = partial(prepared, job, folder=folder, **options)
+            runs = [cost(most // part, "usual") for part in (100, 10, 1)]
+            usual = [min(run(), run()) for run in runs]
+            ratios = []
             for shape in SHAPES:
-                job(inputs[shape, sizes[0]])
-                costs = (processor_time(partial(job, inputs[shape, n])) / n for n in sizes)
-                cells.append(" / ".join(f"{cost * 1e9:.0f}" for cost in costs))
-            row(f"`{name}`", *cells)
+                cost(most // 100, shape)()  # which compiles what only this shape needs
+                ratios.append(f"{cost(most, shape)() / usual[-1]:.1f}")
+            row(f"`{job}`", " / ".join(f"{each * 1e9:.0f}" for each in usual), *ratios)

@@ -49,13 +49,45 @@ def _texts(column: pa.Array, name: str) -> tuple[pa.Array, Array]:
 
 def _nodes(texts: pa.Array, values: bool, attributes: bool) -> pa.RecordBatch:
     if len(texts) and texts[0].as_py().startswith("<"):
-        bodies = map(_body, texts.cast(pa.binary()).to_pylist())
-        return ElementScanner(values, attributes).nodes(b"".join(bodies), True)
-    offsets, lines = buffers.offsets_and_bytes(pc.binary_join_element_wise(texts, "", "\n"))
-    nodes = JsonScanner(values).nodes(lines[: offsets.max(initial=0)], True)
-    if np.count_nonzero(buffers.values(nodes[0]) == 0) != len(texts):
+        return _xml_nodes(texts, values, attributes)
+    nodes = JsonScanner(values).nodes(_joined(texts, "", "\n"), True)
+    if _roots(nodes) != len(texts):
         raise Malformed("this is not one JSON document")
     return nodes
+
+
+def _xml_nodes(texts: pa.Array, values: bool, attributes: bool) -> pa.RecordBatch:
+    if _are_balanced(texts):
+        nodes = ElementScanner(values, attributes).nodes(_joined(texts), True)
+        if _roots(nodes) == len(texts):
+            return nodes
+    bodies = map(_body, texts.cast(pa.binary()).to_pylist())
+    return ElementScanner(values, attributes).nodes(b"".join(bodies), True)
+
+
+def _are_balanced(texts: pa.Array) -> bool:
+    """Whether each is whole elements, by one parser for all. A comment or a prolog needs its own."""
+    if (
+        pc.starts_with(texts, "<").false_count
+        or pc.match_substring_regex(texts, "<[^<>]*>$").false_count
+        or pc.match_substring_regex(texts, "<([!?]|/_-)").true_count
+    ):
+        return False
+    wrapped = _joined(texts, "<_->", "</_->")  # in an element that none of them can close
+    try:
+        XmlText().checked(b"".join([b"<_->", wrapped.data, b"</_->"]), True)
+    except Malformed:
+        return False
+    return True
+
+
+def _joined(texts: pa.Array, before: str = "", after: str = "") -> Array:
+    offsets, data = buffers.offsets_and_bytes(pc.binary_join_element_wise(before, texts, after, ""))
+    return data[: offsets.max(initial=0)]
+
+
+def _roots(nodes: pa.RecordBatch) -> int:
+    return int(np.count_nonzero(buffers.values(nodes[0]) == 0))
 
 
 def _body(document: bytes) -> bytes:

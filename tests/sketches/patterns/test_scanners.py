@@ -1,11 +1,13 @@
 import json
 from xml.etree import ElementTree
 
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from motherlode.sketches import FrequentTrees, InputError
+from motherlode.sketches.trees.documents import document_nodes
 from motherlode.sketches.trees.json_nodes import JsonScanner
 from motherlode.sketches.trees.nodes import Malformed
 from motherlode.sketches.trees.xml_nodes import XmlScanner
@@ -151,3 +153,35 @@ def test_a_column_of_documents_names_the_one_at_fault():
     for documents in (['{"a":1}', "[1]", '{"bad":', "1}"], ["<a/>", "<bad>", "<a/>"]):
         with pytest.raises(InputError, match=r"in the document '.{1,2}bad.*line 1"):
             summary.update(documents)
+
+
+_PIECES = ["<a>", "</a>", "<b/>", "<b c='>'/>", "x", ">", "<!--", "-->", "<_->", "</_->", "&e;"]
+
+
+@given(st.lists(st.lists(st.sampled_from(_PIECES), max_size=3).map("".join), max_size=3), st.data())
+def test_a_column_of_xml_is_its_documents_each_read_alone(insides, data):
+    frames = st.sampled_from(["<a>{}</a>", "<a>{}", "<a/>{}", "{}</a>", "<a/>{}<a/>"])
+    texts = ["<a/>", *(data.draw(frames).format(inside) for inside in insides)]
+    try:
+        expected = [node for text in texts for node in scanned(XmlScanner(True), text)]
+    except Malformed:
+        with pytest.raises(InputError, match="in the document"):
+            document_nodes(pa.array(texts), "text", True, True)
+    else:
+        nodes, _ = document_nodes(pa.array(texts), "text", True, True)
+        assert [(row["depth"], row["label"]) for row in nodes.to_pylist()] == expected
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ["<a>", "<b/></a>", "<b/><b/>"],
+        ["<a/><a/>"],
+        ["<a/>x>"],
+        ["<a><!-- <b>", "<b> --></a>", "<b/><b/>"],
+        ["<a/></_-><_-><a/>"],
+    ],
+)
+def test_documents_cannot_complete_each_other(texts):
+    with pytest.raises(InputError, match="in the document"):
+        document_nodes(pa.array(texts), "text", False, True)

@@ -109,16 +109,20 @@ class Similar(Ranking):
 
     def _block(self, texts: Texts, shard: Shard) -> Iterator[_Block]:
         documents = as_documents(shard.rows[texts.text])
+        filled = np.flatnonzero(buffers.values(pc.binary_length(documents), np.int64))
+        if not len(filled):
+            return
+        documents = documents.take(arrays.integers(filled))
         lengths = Phrases(documents, texts.reading.unit, self.phrases).lengths
         if not self.skip_longer and lengths.max() > LONGEST:
             unit = texts.reading.unit.replace("char", "character")
             raise InputError(
-                f"{described(shard.rows, texts, int(lengths.argmax()))} has {lengths.max():,} {unit}s, "
+                f"{described(shard.rows, texts, int(filled[lengths.argmax()]))} has {lengths.max():,} {unit}s, "
                 f"and aligning pairs is too slow beyond {LONGEST:,}; leave out the long ones with "
                 "--skip-longer 500, say, or find what they share with repeats"
             )
-        rows = arrays.integers(shard.first_row + np.arange(len(lengths)))
-        columns = {"text": documents, "id": shard.ids(texts), "row": rows}
+        ids, rows = shard.ids(texts).take(arrays.integers(filled)), shard.first_row + filled
+        columns = {"text": documents, "id": ids, "row": arrays.integers(rows)}
         block = _Block(shard.number, shard.is_reference, pa.record_batch(columns), lengths)
         is_kept = (lengths > 0) & (lengths <= (self.skip_longer or LONGEST))
         # Ties go to earlier rows, so later copies of a text than these are in no top pair.
@@ -184,7 +188,11 @@ class Similar(Ranking):
         pairs, scores = closest(coded, room, split, self.top, floor, only_near)
         if len(pairs):
             separators = texts.reading.separator, self.phrases or ""
-            found = alignment.patterns(coded, spelling, room, pairs, *separators)
+            found = (
+                pa.nulls(len(pairs), pa.large_string())  # near copies only give a floor
+                if only_near
+                else alignment.patterns(coded, spelling, room, pairs, *separators)
+            )
             left = sides[0].take(arrays.integers(pairs[:, 0]))
             right = sides[-1].take(arrays.integers(pairs[:, 1] - split))
             columns = [left["id"], right["id"], arrays.floats(scores / WORTH), found]
