@@ -30,7 +30,7 @@ def frequent_itemsets(batches: Flow[pa.RecordBatch], summary: P, is_exact: bool)
     first = batches.fold(lenient).map(narrowed).gather(merged)
     skewed = first.filter(lambda each: not each.is_complete)
     shuffled = batches.when(skewed).map(_dealt, skewed).regroup(lambda _, some: some).fold(summary)
-    found = first.map(_complete, shuffled.map(narrowed))
+    found = first.map(partial(_complete, summary), shuffled.map(narrowed))
     return counted_exactly(batches, summary, found) if is_exact else found
 
 
@@ -76,8 +76,9 @@ def _dealt(batch: pa.RecordBatch, first: list[P]) -> Iterator[tuple[int, pa.Reco
             yield (partition + len(batch)) % partitions, batch.take(rows)
 
 
-def _complete(first: P, shuffled: list[P]) -> Iterator[P]:
-    yield first if first.is_complete else shuffled[0]
+def _complete(blank: P, first: P, shuffled: list[P]) -> Iterator[P]:
+    """Like `blank` again, which refuses a result that the first pass would give up on."""
+    yield blank.empty().merge(first) if first.is_complete else shuffled[0]
 
 
 def _recounted(recount: Callable[[P, Any], P], piece: Any, first: list[P]) -> Iterator[P]:

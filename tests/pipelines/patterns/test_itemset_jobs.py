@@ -276,3 +276,9 @@ def test_a_large_key_with_too_many_itemsets_is_not_told_of_min_count(motherlode,
     path = saved("a.jsonl", (json.dumps({"k": "x", "cart": list(range(30))}) + "\n") * 500)
     outcome = motherlode("itemsets", path, "--by", "k", "--memory", "10MB")
     assert "try a higher --support or a lower --max-size" in outcome.err
+
+
+@pytest.mark.parametrize("method", ["carma", "lossy"])
+def test_too_many_rules_are_refused_though_their_itemsets_fit(method):
+    with pytest.raises(InputError, match="too many rules"):
+        pipelines.rules({"c": [list("abcdefghij")] * 50}, memory="1MB", method=method)
