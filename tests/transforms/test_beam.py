@@ -103,6 +103,19 @@ def test_each_window_has_its_own_answer(pipeline, options):
         assert_that(found, equal_to([(0, "a", 2), (60, "b", 2), (180, "c", 1)]))
 
 
+def test_a_row_counts_in_each_sliding_window_that_holds_it(pipeline):
+    with pipeline:
+        found = (
+            pipeline
+            | beam.Create([("a", 1), ("a", 31), ("b", 61), ("a", 2), ("b", 62)], reshuffle=False)
+            | beam.MapTuple(beam.window.TimestampedValue)
+            | beam.WindowInto(beam.window.SlidingWindows(60, 30))
+            | ml_beam.FrequentItems(top=1)
+            | beam.Map(lambda row, w=beam.DoFn.WindowParam: (int(w.start), row["upper"]))
+        )
+        assert_that(found, equal_to([(-30, 2), (0, 3), (30, 2), (60, 2)]))
+
+
 def test_an_exact_transform_counts_rows_twice_where_it_must(pipeline):
     table = stream(1)
     expected = [exact(item, n, "item") for (item,), n in true_counts(table).items() if n >= 200]

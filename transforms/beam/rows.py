@@ -148,6 +148,14 @@ class _WindowBuffer(beam.DoFn):
         )
 
 
+class _FixedWindowBuffer(_WindowBuffer):
+    """The whole windowed value costs a quarter of what `WindowParam` does. It is not for elements
+    of several windows: Beam would send what we emit once for each of them."""
+
+    def process(self, element: Any, whole: Any = beam.DoFn.WindowedValueParam) -> Any:
+        return _WindowBuffer.process(self, element, whole.windows[0])
+
+
 @beam.typehints.with_output_types(tuple[int, Element])
 class Stamped(beam.DoFn):
     """The (part, value) pairs that a function makes of lists of elements and of their timestamps."""
@@ -177,4 +185,7 @@ class Stamped(beam.DoFn):
 
 def in_lists(elements: beam.PCollection) -> beam.PTransform:
     """A transform that puts these elements in lists, each from one window."""
-    return beam.ParDo(_Buffer() if elements.windowing.is_default() else _WindowBuffer())
+    if elements.windowing.is_default():
+        return beam.ParDo(_Buffer())
+    is_fixed = type(elements.windowing.windowfn) is beam.window.FixedWindows
+    return beam.ParDo(_FixedWindowBuffer() if is_fixed else _WindowBuffer())
