@@ -1,5 +1,8 @@
 """A DataFrame's rows as Arrow batches in Python, and back."""
 
+import functools
+import gc
+import sys
 from collections.abc import Iterator
 
 import pyarrow as pa
@@ -21,6 +24,18 @@ def map_batches(frame: DataFrame, function: Pipe, schema: StructType | str) -> D
         yield from function(batch.rename_columns(names) for batch in joined(batches, lambda: _ROWS))
 
     return plainly_named(frame).mapInArrow(task, schema)
+
+
+def settle() -> None:
+    """For the end of a task. Spark then collects garbage, which takes 50 ms among Numba's objects."""
+    _freeze(len(sys.modules))
+
+
+@functools.cache
+def _freeze(_modules: int) -> None:
+    """Once for each new set of imports."""
+    gc.collect()
+    gc.freeze()
 
 
 def plainly_named(frame: DataFrame) -> DataFrame:

@@ -11,7 +11,7 @@ from pyspark.sql.types import StructType
 
 from motherlode.transforms import wire
 from motherlode.transforms.dataflow import Pipe
-from motherlode.transforms.spark.batches import arrow_schema, conformed, map_batches
+from motherlode.transforms.spark.batches import arrow_schema, conformed, map_batches, settle
 
 LATE = "late"  # a stream's column for the records that were set aside, as JSON
 _ELEMENTS = "element binary"
@@ -51,7 +51,7 @@ def as_rows(
             for table in tables_of(wire.loads(data)):
                 yield from conformed(table, arrow)
 
-    return made.mapInArrow(unpacked, schema)
+    return map_batches(made, unpacked, schema)
 
 
 def _apply(step: Step, key: Any, frames: Iterable[Any], state: Any) -> Iterator[Any]:
@@ -62,3 +62,4 @@ def _apply(step: Step, key: Any, frames: Iterable[Any], state: Any) -> Iterator[
     state.update((stored,))
     if made:
         yield pd.DataFrame({"element": pd.Series(list(map(wire.dumps, made)), dtype=object)})
+    settle()
