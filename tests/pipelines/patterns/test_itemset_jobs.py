@@ -31,8 +31,8 @@ def as_text(baskets):
 
 
 def test_each_engine_counts_exactly_though_the_shards_differ(engine, saved):
-    """In so little memory each file is swept several times, and the first pass leaves doubts."""
-    baskets = as_text(random_baskets(1, 30_000))
+    """In so little memory the input is swept several times, and the first pass leaves doubts."""
+    baskets = as_text(random_baskets(1, 90_000))
     files = [saved(f"{n}.dat", lines(baskets[n : n + 5000])) for n in range(0, len(baskets), 5000)]
     counts, options = itemset_counts(baskets), {"support": 0.02, "memory": "1MB"}
     if engine == "local":
