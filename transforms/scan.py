@@ -91,7 +91,7 @@ class Scan:
                     yield _renumbered(share, first) if length else share
                     first += length
 
-            yield from self._advance(part, self._start_of(part).copy(), joined(in_place()))
+            yield from self._advance(part, self._start_of(part).copy(), in_place())
 
     def _advance(
         self, part: int, summary: Ordered, batches: Iterable[pa.RecordBatch]
