@@ -116,8 +116,9 @@ class Similar(Ranking):
         lengths = Phrases(documents, texts.reading.unit, self.phrases).lengths
         if not self.skip_longer and lengths.max() > LONGEST:
             unit = texts.reading.unit.replace("char", "character")
+            longest = described(shard.rows, texts, int(filled[lengths.argmax()]))
             raise InputError(
-                f"{described(shard.rows, texts, int(filled[lengths.argmax()]))} has {lengths.max():,} {unit}s, "
+                f"{longest} has {lengths.max():,} {unit}s, "
                 f"and aligning pairs is too slow beyond {LONGEST:,}; leave out the long ones with "
                 "--skip-longer 500, say, or find what they share with repeats"
             )
