@@ -389,3 +389,10 @@ def test_a_plot_is_readable_on_a_phone_and_in_the_dark(pages, reported):
         (plot,) = page.locator("svg:visible").all()
         assert plot.bounding_box()["width"] < width
         assert 10 <= plot.locator("text").first.bounding_box()["height"] <= 22
+
+
+def test_lone_nodes_are_drawn_only_where_no_pattern_has_an_edge(reported, saved):
+    path = saved("a.xml", "<r>" + "<a><b/></a>" * 9 + "</r>")
+    for size, drawn in (("2", 1), ("1", 2)):  # the edge from a to b, or else both nodes
+        page = reported("trees", path, "--support", "0.3", "--max-size", size)
+        assert page.locator("section").first.inner_text().count("9 times") == drawn
