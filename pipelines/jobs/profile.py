@@ -72,7 +72,7 @@ def profile(options: ProfileOptions, run: Run) -> Answer:
     from motherlode.pipelines.inputs.event_time import time_name
     from motherlode.pipelines.modes.folded import summarize
     from motherlode.sketches import Profile
-    from motherlode.sketches.moments.statistics import STATISTICS
+    from motherlode.sketches.moments.statistics import STATISTICS, is_quantile
 
     named = [list(each) for each in options.item]
     source = run.open(
@@ -97,6 +97,7 @@ def profile(options: ProfileOptions, run: Run) -> Answer:
         top=options.top,
         seed=options.seed,
     )
+    source.parsed_later = summary.item if any(map(is_quantile, statistics)) else []
     if run.is_timed:
         from motherlode.pipelines.modes.timed import over_time
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 from motherlode.pipelines.job import Answer, counted, job
 from motherlode.pipelines.options.base import count, option, share
@@ -21,6 +21,7 @@ _SHOWN = 50
 
 @dataclass(kw_only=True)
 class StripOptions(AgainstOptions):
+    mirrors: ClassVar[bool] = True
     min_length: int = option(200, "the shortest cut; less damages ordinary prose", "N", count)
     min_count: int = option(2, "cut only what occurs so often", "N", count)
     keep: str = option("first", "which copy of a passage stays", choices=("first", "none"))

@@ -191,6 +191,7 @@ class Options:
 
     origin = Origin()  # no field, since no user gives it
     unused: ClassVar[tuple[str, ...]] = ()  # but for these, which mean nothing to this job
+    mirrors: ClassVar[bool] = False  # whether the output may be in the input's own format
     format: str | None = option(
         None, "by suffix or first line unless given", "FORMAT", choices=FORMATS
     )

@@ -139,6 +139,8 @@ class Reader:
         if self.progress:
             self.progress(piece.block.stored_bytes)
         batch = batch.select(self.columns)
+        for name in set(self.decimal_mark.grouped).intersection(self.columns):
+            batch = batch.set_column(self.columns.index(name), name, plain(batch[name], name))
         batch = batch.append_column(RECORD_TIME, times) if self.time else batch
         if kept is None:
             return Sifted(batch, unreadable, decoded.describe)

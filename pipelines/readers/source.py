@@ -54,6 +54,7 @@ class Source:
         self.hints, self._opened = hints, dict[File, Layout]()
         self._late_fields: set[str] = set()  # found by a search, which need not be made again
         self.listed_folders: list[str] = []  # columns of folders that count among the plain ones
+        self.parsed_later: list[str] = []  # columns whose text the summary reads as numbers
         self.warn: Callable[[str], None] | None = None  # of a field that live input may yet bring
         if isinstance(inputs, pa.Table):
             self.first: Layout = InMemory(inputs)
@@ -115,6 +116,7 @@ class Source:
     def parse_while_reading(self, numeric: Iterable[str], kept: Iterable[str] = ()) -> None:
         """So that all workers share the parsing, and text among numbers is named by its line."""
         self.hints = replace(self.hints, measures=tuple(numeric), kept=tuple(kept))
+        self.parsed_later = [name for name in self.hints.measures if name in self.hints.kept]
 
     def split_size(self, workers: int) -> int:
         return min(max((self.stored_bytes or 0) // (4 * workers), _SMALLEST_SPLIT), _LARGEST_SPLIT)

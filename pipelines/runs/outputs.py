@@ -33,10 +33,10 @@ class Outputs:
         """Whether a path is an input or an output of this run."""
         return real_path(path) in self._read or real_path(path) in self._claimed
 
-    def claim_output(self) -> None:
+    def claim_output(self, may_mirror: bool) -> None:
         if self._output:
             self._reserve(self._output, self._read)
-            check_output(self._output, self._to_be_made)
+            check_output(self._output, self._to_be_made, may_mirror)
 
     def claim(self, path: str, replaceable: Iterable[str] = ()) -> None:
         """Check that one more file can be written. It may be one of the `replaceable` inputs."""

@@ -86,7 +86,7 @@ class Run(ExitStack):
             self.continuation = self._continuation()
             self.inputs = [] if self.is_live else self.find(inputs)
             self.other_inputs = list(map(self.find, others))
-            self.outputs.claim_output()
+            self.outputs.claim_output(self.options.mirrors)
             for path in filter(None, [options.bad_records, options.run_record]):
                 self.outputs.claim(path)
             self.report = self._report()

@@ -27,7 +27,12 @@ def is_folder(path: str) -> bool:
     return path.endswith(("/", os.sep))
 
 
-def check_output(path: str, to_be_made: Container[str] = ()) -> None:
+def holds_rows(path: str) -> bool:
+    suffix, compression = split_suffixes(path)
+    return suffix in (".csv", ".jsonl") or (suffix == ".parquet" and not compression)
+
+
+def check_output(path: str, to_be_made: Container[str] = (), may_mirror: bool = False) -> None:
     """Refuse, before any work, an output that cannot be written."""
     if is_folder(path):
         if os.path.exists(path.rstrip("/" + os.sep)) and not os.path.isdir(path):
@@ -35,11 +40,10 @@ def check_output(path: str, to_be_made: Container[str] = ()) -> None:
         with failure_named(path):
             store_of(path).check_writable(within_reach(os.path.join(path, SUCCESS)))
         return
-    suffix, compression = split_suffixes(path)
-    if suffix not in (".parquet", ".csv", ".jsonl") or (compression and suffix == ".parquet"):
+    if not (may_mirror or holds_rows(path)):
         raise InputError(
             f"cannot tell the format of {path}; end it in .parquet, .csv or .jsonl (the last two "
-            "may add .gz, .bz2 or .zst), or in / for a folder, which strip fills with files like its input"
+            "may add .gz, .bz2 or .zst), or in / for a folder of parts"
         )
     check_writable(path, to_be_made)
 

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from motherlode.pipelines import cluster, frequent, profile
+from motherlode.pipelines import cluster, frequent, outliers, profile
 from motherlode.pipelines.readers import spans
 from motherlode.pipelines.readers.text import delimited_scan as scanner
 from motherlode.sketches import InputError, buffers
@@ -318,6 +318,17 @@ def test_decimal_commas_hold_in_blocks_and_files_that_do_not_show_them(saved, cu
     assert cluster(files, columns="w", clusters=1)["center"].to_pylist() == [
         [pytest.approx(32_003.75 / 23)]
     ]
+
+
+def test_one_columns_decimal_commas_settle_anothers_points(saved):
+    rows = "".join(f"a;{n}.500;{n},5\n" for n in range(1, 10)) + "a;900;1\n"
+    path = saved("a.csv", "k;Count;price\n" + rows)
+    assert frequent(path, item="k", weight="count")["estimate"].to_pylist() == [50_400]
+    assert profile(path, statistic="p0")["estimate"].to_pylist() == [900, 1]
+    assert profile(path, item="count", statistic="p100")["estimate"].to_pylist() == [9500]
+    clean = saved("b.csv", "k;Count;price\n" + rows.replace(".", "").replace(",", "."))
+    scores = [outliers(each, keep="Count")["score"] for each in (path, clean)]
+    assert scores[0] == scores[1]
 
 
 def test_decimal_commas_that_show_too_late_are_refused(saved):

@@ -20,7 +20,7 @@ from motherlode.pipelines.readers.tables import parquet
 from motherlode.pipelines.readers.text import delimited, fasta, json_lines
 from motherlode.pipelines.runs.run import Run
 from motherlode.pipelines.stores import absolute, is_remote
-from motherlode.pipelines.writers.output import is_folder
+from motherlode.pipelines.writers.output import holds_rows, is_folder
 from motherlode.pipelines.writers.printable import printable
 from motherlode.pipelines.writers.stripped.drafts import Drafts
 from motherlode.pipelines.writers.stripped.forms import Form, Tally
@@ -44,12 +44,14 @@ class Output:
     def __init__(self, run: Run, documents: Opened, form: Form) -> None:
         self._run = run
         output, first = str(run.options.output), documents.source.first
-        if is_folder(output) and isinstance(run.inputs, list):
-            kind = _mirrored_format(documents, run.inputs)
-            self._paths = _mirror(run, run.inputs, output)
+        files = run.inputs if isinstance(run.inputs, list) else []
+        self._is_mirror = bool(files) if is_folder(output) else not holds_rows(output)
+        if self._is_mirror:
+            kind = _mirrored_format(documents, files)
+            self._paths = _mirror(run, files, output) if is_folder(output) else _twin(files, output)
             compressions = [
-                parquet.codec_of(file) if kind == "parquet" else file.compression
-                for file in run.inputs
+                parquet.codec_of(file) if kind == "parquet" else split_suffixes(path)[1]
+                for file, path in zip(files, self._paths, strict=True)
             ]
         else:
             self._paths = [
@@ -57,7 +59,6 @@ class Output:
             ]
             suffix, compression = split_suffixes(self._paths[0])
             kind, compressions = BY_SUFFIX[suffix], [compression]
-        self._is_mirror = is_folder(output) and isinstance(run.inputs, list)
         staging = run.staging()
         delimiter = ","
         if self._is_mirror and isinstance(first, delimited.Csv):
@@ -102,6 +103,20 @@ def _mirrored_format(documents: Opened, files: list[File]) -> str:
         name = (odd[0] if odd else first.file).name
         raise InputError(f"{name} cannot be mirrored; write to a .parquet, .csv or .jsonl file")
     return kind
+
+
+def _twin(files: list[File], output: str) -> list[str]:
+    suffix = split_suffixes(output)[0]
+    if (
+        len(files) != 1
+        or files[0].suffix != suffix
+        or BY_SUFFIX.get(suffix) in ("parquet", "arrow")
+    ):
+        raise InputError(
+            f"cannot tell the format of {output}; end it in .parquet, .csv or .jsonl, as the one "
+            "text file of the input ends, or in / for a folder of files like the input's"
+        )
+    return [output]
 
 
 def _mirror(run: Run, files: list[File], output: str) -> list[str]:

@@ -128,6 +128,11 @@ def test_text_formats_are_mirrored(name, content, expected, saved, tmp_path, cut
     path = saved(f"in/{name}.gz", gzip.compress(content.encode()))
     strip(path, min_length=60, output=f"{tmp_path}/out/")
     assert unpacked(tmp_path / "out" / path.name) == expected
+    if not name.endswith(".csv"):  # which always has commas
+        strip(path, min_length=60, output=tmp_path / name)
+        assert (tmp_path / name).read_bytes().decode() == expected
+    with pytest.raises(InputError, match="cannot tell the format"):
+        strip(path, output=tmp_path / "a.xlsx")
 
 
 def test_a_dropped_file_is_not_written(saved, tmp_path):
