@@ -106,6 +106,7 @@ def texts(size: int = 10**7, **options: Any) -> None:
     `similar` gets a tenth of the text. The variable JOBS may name some jobs.
     """
     row("job", "ns a byte", *SHAPES)
+    row(*["---"] * (2 + len(SHAPES)))
     for job in os.environ.get("JOBS", "").split() or JOBS:
         with tempfile.TemporaryDirectory() as folder:
             most = size // 10 if job == "similar" else size

@@ -26,7 +26,7 @@ def job_pipeline(arguments: Sequence[str], workers: int | None) -> beam.Pipeline
         options.view_as(pipeline_options.DirectOptions).direct_num_workers = (
             workers or usable_cores()
         )
-    # It warns that workers in one process gain nothing; here they only set the number of splits.
+    # It warns that workers in one process gain nothing, but our kernels release the GIL.
     logging.getLogger("apache_beam.runners.portability.fn_api_runner.fn_runner").setLevel(
         logging.ERROR
     )
