@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet as pq
 
-from benchmarks import datasets
+from benchmarks import datasets, text_shapes
 from benchmarks.harness import benchmark, motherlode, row
 from motherlode import pipelines
 from motherlode.pipelines.options.base import flag_name
@@ -89,6 +89,11 @@ def notes(rows: int) -> pa.Table:
     return pa.table(
         {"text": pc.binary_join(pa.ListArray.from_arrays(np.arange(rows + 1) * 12, words), " ")}
     )
+
+
+def entries(rows: int) -> pa.Table:
+    """XML documents of five nodes."""
+    return pa.table({"text": text_shapes.documents("trees", 52 * rows, "short")})
 
 
 def _saved(table: pa.Table, kind: str, folder: str) -> str:
@@ -188,6 +193,7 @@ def interfaces() -> None:
     families = [
         ({name: options for name, (options, _) in STREAMS.items()}, events, 500_000),
         (TEXTS, notes, 10_000),
+        ({"trees": text_shapes.JOBS["trees"] | {"item": "text"}}, entries, 10_000),
     ]
     row("job", *engines)
     with tempfile.TemporaryDirectory() as folder:
