@@ -96,6 +96,17 @@ def test_small_batches_are_joined_in_order_where_they_can_be():
     assert list(map(len, joined(small, lambda: 6))) == [6, 6, 2]
 
 
+def test_joining_holds_few_of_the_buffers_that_batches_are_cut_from():
+    def tiny():
+        whole = pa.allocate_buffer(1 << 20)
+        peaks.append(pa.total_allocated_bytes())
+        return pa.record_batch([pa.Array.from_buffers(pa.int8(), 1, [None, whole[:1]])], ["n"])
+
+    peaks = []
+    assert list(map(len, joined(tiny() for _ in range(100)))) == [100]
+    assert max(peaks) - peaks[0] < 10 << 20
+
+
 def test_batches_grow_with_the_keys_that_each_cost_a_call():
     summary, batch = PerKey(FrequentItems(item="n"), "k"), {"k": range(200), "n": range(200)}
     some = [pa.record_batch({name: np.tile(range(200), 200) for name in batch})] * 11
