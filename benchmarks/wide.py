@@ -157,11 +157,11 @@ def shapes(rows: int = 2_000_000) -> None:
         row("job", *kinds)
         for name, (options, columns) in _jobs(STREAMS).items():
             ratios = [
-                _best(_call(name, path, options), time.process_time, 2)
+                _best(_call(name, path, options), time.process_time, 4)
                 / _best(
                     partial(pipelines.profile, path, item=columns, statistic="rows"),
                     time.process_time,
-                    2,
+                    4,
                 )
                 / (2 if name == "overlap" else 1)
                 for path in paths
@@ -171,7 +171,7 @@ def shapes(rows: int = 2_000_000) -> None:
 
 @benchmark
 def keys(rows: int = 5_000_000) -> None:
-    """Processor time without `--by`, and with 50 and 5,000 keys."""
+    """Seconds without `--by`, and with 50 and 5,000 keys."""
     counts, table = (50, 5000), events(rows)
     for count in counts:
         keys = np.random.default_rng(0).integers(0, count, rows)
@@ -183,7 +183,7 @@ def keys(rows: int = 5_000_000) -> None:
             options = options | ({"support": 0.1} if name in ("frequent", "itemsets") else {})
             choices = [{}, *({"by": f"key_{count}"} for count in counts)]
             calls = [_call(name, path, options | by) for by in choices]
-            row(name, *(f"{_best(call, time.process_time, 2):.2f}" for call in calls))
+            row(name, *(f"{_best(call, time.perf_counter, 2):.2f}" for call in calls))
 
 
 @benchmark
@@ -205,6 +205,9 @@ def interfaces() -> None:
                     calls = [_call(name, path, options, engine) for path in paths]
                     calls[0]()
                     cells.append(
-                        " / ".join(f"{_best(call, time.perf_counter, 1):.2f}" for call in calls)
+                        " / ".join(
+                            f"{_best(call, time.perf_counter, 1 + (engine == 'command')):.2f}"
+                            for call in calls
+                        )
                     )
                 row(name, *cells)

@@ -117,6 +117,15 @@ def test_batches_grow_with_the_keys_that_each_cost_a_call():
     assert sizes == [40_000, 200_000, 200_000]
 
 
+def test_workers_that_share_a_summary_of_many_keys_lose_no_record():
+    batch = pa.record_batch({"k": range(1100), "n": [7] * 1100})
+    many = pa.concat_batches([batch] * 20)
+    with LocalEngine(2) as engine:
+        blank = PerKey(FrequentItems(item="n"), "k")
+        (summary,) = engine.spread([many] * 40).fold(blank).collect()
+    assert summary.result()["estimate"].to_pylist() == [800] * 1100
+
+
 def test_only_the_slice_of_a_batch_travels():
     parent = pa.record_batch({"n": np.arange(10**6)})
     data = wire.dumps((3, parent.slice(500, 10)))

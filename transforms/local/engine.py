@@ -2,6 +2,7 @@
 
 import os
 import queue
+import threading
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -9,6 +10,7 @@ from functools import partial
 from typing import Any
 
 from motherlode.sketches.ordered import numbered
+from motherlode.sketches.per_key import PerKey
 from motherlode.transforms.dataflow import DEFAULT_MEMORY, Engine, Flow, S, T, U
 from motherlode.transforms.joining import Joiner
 from motherlode.transforms.local.spill import Spill
@@ -16,7 +18,7 @@ from motherlode.transforms.local.threads import Work
 from motherlode.transforms.plans.summaries import absorbed
 
 _END = object()
-_SPILLED_PARTS = 64
+_SPILLED_PARTS, _MANY_KEYS = 64, 1000
 
 
 def usable_cores() -> int:
@@ -43,9 +45,11 @@ class LocalEngine(Engine):
                     set_down(worker)
 
         def take(worker: int, batch: Any) -> None:
-            update(worker, joiners[worker].add(batch, partials[worker].batch_rows()))
+            home = worker if _is_worth_sharing(partials[0]) else 0
+            with locks[home]:
+                update(home, joiners[home].add(batch, partials[home].batch_rows()))
 
-        joiners = [Joiner() for _ in partials]
+        joiners, locks = [Joiner() for _ in partials], [threading.Lock() for _ in partials]
         _work(flow).run(self.workers, take)
         for worker, joiner in enumerate(joiners):
             update(worker, joiner.rest())
@@ -108,6 +112,12 @@ class LocalEngine(Engine):
     def close(self) -> None:
         for spill in self.spills:
             spill.close()
+
+
+def _is_worth_sharing(summary: Any) -> bool:
+    """With a summary for each of many keys the work is Python's, and each thread would repeat it.
+    The first records tell how many there are."""
+    return not isinstance(summary, PerKey) or 0 < summary.groups < _MANY_KEYS
 
 
 def _work(flow: Flow[Any]) -> Work:
