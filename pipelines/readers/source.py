@@ -12,12 +12,14 @@ from motherlode.pipelines.readers.formats import open_layout
 from motherlode.pipelines.readers.layout import Hints, Layout, loosely
 from motherlode.pipelines.readers.tables.layout import InMemory
 from motherlode.pipelines.readers.text.json_lines import JsonLines
+from motherlode.pipelines.stores import is_remote
 from motherlode.sketches import items
 from motherlode.sketches.errors import InputError, suggestion
 
 _MOST_FIELDS = 2000
 _SMALLEST_SPLIT, _LARGEST_SPLIT = 1 << 23, 1 << 28
 _TASK_BYTES, _TASK_FILES = 1 << 24, 512
+_TINY_BYTES = 1 << 13
 
 
 class Split(NamedTuple):
@@ -30,6 +32,11 @@ class Split(NamedTuple):
     def share(self) -> float:
         """Of a cluster's task. Small files go together, and each costs something to open."""
         return 1 if self.layout else max((self.file.size or 0) / _TASK_BYTES, 1 / _TASK_FILES)
+
+    @property
+    def is_tiny(self) -> bool:
+        """Whether opening it, which is Python's work, costs more than its records."""
+        return 0 < (self.file.size or 0) < _TINY_BYTES and not is_remote(self.file.path)
 
 
 def split_files(

@@ -8,7 +8,7 @@ from typing import Any
 
 from motherlode.transforms.dataflow import Step, run_steps
 
-_DONE = object()
+_DONE, _MANY = object(), 100
 
 
 class _Task:
@@ -32,11 +32,13 @@ class Work:
         self._running: list[_Task] = []
         self._errors: dict[tuple[int, int], BaseException] = {}
         self._stopped = False
+        # Threads would only pass the GIL to and fro.
+        self._is_for_one = len(seeds) > _MANY and all(getattr(s, "is_tiny", False) for s in seeds)
         self._lock = threading.Lock()
 
     def run(self, workers: int, consume: Callable[[int, Any], object]) -> None:
         """Call `consume(worker, element)` for every element, from that worker's thread."""
-        if workers == 1:
+        if workers == 1 or self._is_for_one:
             self._work(0, consume)
         else:
             with ThreadPoolExecutor(workers, "motherlode") as pool:

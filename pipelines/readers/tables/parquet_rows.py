@@ -18,7 +18,6 @@ from motherlode.sketches.errors import InputError
 from motherlode.sketches.kernel import Array
 
 _MOST_BYTES = 2**31 - 1
-_SPARE_ROWS = 1 << 16  # for the pages that reach past an array's end
 
 
 class TextRows:
@@ -35,7 +34,7 @@ class TextRows:
         """Where to inflate the next pages."""
         is_plain, size = pages["encoding"][0] == scanner.PLAIN, int(pages["size"].sum())
         if (count := self._count + int(pages["rows"].sum())) > len(self._rows.present):
-            self._move(0, max(count + count // 2, self._usual_rows + _SPARE_ROWS), self._rows.data)
+            self._move(0, max(count + count // 2, self._usual_rows), self._rows.data)
         if is_plain:
             self._spell()
         self._reserve(size, self._usual_bytes * is_plain)

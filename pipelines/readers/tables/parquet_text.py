@@ -24,6 +24,7 @@ _INFLATERS = {
 }
 _ENCODINGS = {"PLAIN", "PLAIN_DICTIONARY", "RLE_DICTIONARY", "RLE"}
 _RUN_BYTES, _RUN_PAGES, _MOST_RUN_ROWS = 1 << 20, 26, 1 << 28
+_SPARE_ROWS = 1 << 16  # for the pages that reach past an array's end
 
 
 def can_read(chunk: Any, column: Any) -> bool:
@@ -44,7 +45,8 @@ class TextChunk:
         """The column, `rows` at a time."""
         left = self._chunk.num_values
         usual_bytes = self._chunk.total_uncompressed_size * min(rows, left) // left
-        held = TextRows(min(rows, left), usual_bytes + _RUN_BYTES * (rows < left))
+        is_cut = rows < left
+        held = TextRows(min(rows, left) + _SPARE_ROWS * is_cut, usual_bytes + _RUN_BYTES * is_cut)
         for stored, pages in self._pages():
             count = int(pages["rows"].sum())
             if pages["kind"][0] == scanner.DICTIONARY:
