@@ -70,8 +70,10 @@ def test_a_text_job_on_s3_survives_one_with_the_documented_archive(cluster, buck
         shards = 4
     """
     run_with_a_kill(cluster, archive, job, tmp_path)
-    files = Path("expected").iterdir()
-    assert bucket.objects("out") == {file.name: file.read_bytes() for file in files}
+    files = filter(Path.is_file, Path("expected").rglob("*"))
+    assert bucket.objects("out") == {
+        str(file.relative_to("expected")): file.read_bytes() for file in files
+    }
 
 
 @pytest.mark.slow
