@@ -85,7 +85,8 @@ def test_a_clean_read_only_install_runs_jobs(tmp_path, saved, version, origin, e
         shutil.rmtree("clone")
     elif origin == "staged wheel":
         write_wheel(tmp_path)
-    address = f"git+{ROOT.as_uri()}" if origin == "git" else next(tmp_path.glob("*.whl")).as_uri()
+    checkout = f"git+file://localhost{ROOT}"  # older pips refuse an address without a host
+    address = checkout if origin == "git" else next(tmp_path.glob("*.whl")).as_uri()
     installed = call(
         *pip,
         "install",
