@@ -254,6 +254,13 @@ def ascending(columns: Sequence[Any]) -> np.ndarray:
     return pc.sort_indices(table, keys).to_numpy()
 
 
+def leaders(scores: np.ndarray, top: int | None) -> np.ndarray:
+    """The `top` highest scores and those that tie with the last of them; all without a `top`."""
+    if not top or len(scores) <= top:
+        return np.arange(len(scores))
+    return np.flatnonzero(scores >= np.partition(scores, -top)[-top])
+
+
 def families(batch: pa.RecordBatch) -> dict[str, str]:
     return {field.name: family(field.name, field.type) for field in batch.schema}
 

@@ -15,7 +15,8 @@ NO_VALUE = ["", "-", "?", "na", "n/a", "#n/a", "nan", "null", "none", "\\n"]
 # With separators and signs too: "12%" or "$5" taken for a category would be a silent mistake.
 _LIKE_A_NUMBER = (
     rf"{numbers.NUMBER}|^[-+]?(inf|infinity|[$€£¥]?"
-    "([0-9]*[.]?[0-9]+|[0-9.]+(,[0-9.]+)+|[0-9]{1,3}([ \xa0\u202f'’][0-9]{3})+([.,][0-9]+)?) ?[%€]?)$"
+    "([0-9]*[.]?[0-9]+|[0-9.]+(,[0-9.]+)+|"
+    f"[0-9]{{1,3}}({numbers.SPACES}[0-9]{{3}})+([.,][0-9]+)?) ?[%€]?)$"
 )
 _JOINED_CELLS = 60_000
 

@@ -16,8 +16,8 @@ from motherlode.sketches.kernel import Array, inline, kernel
 NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 _DECIMAL_COMMA = r"^[-+]?(\d+|[1-9]\d{0,2}(\.\d{3})+)(,\d+)?([eE][-+]?\d+)?$"
 _GROUPING_COMMA = r"^[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?$"
-_SPACES = "[ \xa0\u202f'’]"  # between thousands, as in France and Switzerland
-_SPACED = rf"^[-+]?[1-9]\d{{0,2}}({_SPACES}\d{{3}})+([.,]\d+)?$"
+SPACES = "[ \xa0\u202f'’]"  # between thousands, as in France and Switzerland
+_SPACED = rf"^[-+]?[1-9]\d{{0,2}}({SPACES}\d{{3}})+([.,]\d+)?$"
 _COMMA, _POINT, _ZERO = b",.0"
 MOST_WEIGHT = 2**63 - 1
 TOO_HEAVY = "the weights add up to 2^63 or more; use a larger unit"
@@ -102,7 +102,7 @@ def _put_points(offsets: Array, data: Array) -> tuple[bool, bool]:
 def _without_spaces(text: pa.Array) -> pa.Array:
     if not (is_spaced := pc.match_substring_regex(text, _SPACED)).true_count:
         return text
-    return pc.if_else(is_spaced, pc.replace_substring_regex(text, _SPACES, ""), text)
+    return pc.if_else(is_spaced, pc.replace_substring_regex(text, SPACES, ""), text)
 
 
 def _without_commas(text: pa.Array) -> pa.Array:

@@ -157,8 +157,10 @@ def _is_empty(summary: Summary) -> bool:
 
 
 def _rolled_up(summary: Any, by: Names | None) -> Summary:
-    if by and not summary.by:
-        raise InputError(f'cannot roll up by "{by[0]}": the summary is by no column')
+    from motherlode.sketches.items import check_coarser
+
+    if not summary.by:
+        check_coarser(by, ())
     return summary if by is None or not (by or summary.by) else summary.rolled_up(by)
 
 

@@ -47,11 +47,9 @@ def find_decimal_mark(source: Source, names: Sequence[str]) -> DecimalMark:
     sample = first.sample(
         list(dict.fromkeys([*filter(None, first.columns), *first.folder_columns]))
     )
+    later = {name: sample[first.spelling(name)] for name in source.parsed_later}
     grouped = tuple(
-        name
-        for name in source.parsed_later
-        if _has_either(sample[first.spelling(name)])
-        and not decimal_mark(sample[first.spelling(name)])
+        name for name, text in later.items() if _has_either(text) and not decimal_mark(text)
     )
     if (found.is_doubtful or grouped) and _shown(sample).is_comma:
         return DecimalMark(is_comma=True, grouped=grouped)

@@ -191,7 +191,7 @@ class SmartSifter(OrderedSummary):
     def _highest(self, more: pa.RecordBatch) -> pa.RecordBatch:
         top, scores = self.parameters["top"], buffers.values(more["score"])
         if len(more) > top:
-            more = more.filter(scores >= np.partition(scores, -top)[-top])
+            more = more.take(items.leaders(scores, top))
         both = _joined([self._top, more])
         return both.take(
             np.lexsort((buffers.values(both[ROW]), -buffers.values(both["score"])))[:top]

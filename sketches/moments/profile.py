@@ -195,12 +195,7 @@ class Profile(ItemSummary):
             windows, *keys = self.keys.values.columns()
             order = items.ascending([windows, -first, *keys])
             return order[ranking.ranks(windows.to_numpy()[order]) < (self.top or self.groups)]
-        bar = (
-            np.partition(first, -self.top)[-self.top]
-            if self.top and self.top < len(first)
-            else -np.inf
-        )
-        groups = np.flatnonzero(first >= bar)
+        groups = items.leaders(first, self.top)
         return groups[items.ascending([-first[groups], *self.key_columns(groups)])[: self.top]]
 
     def _new_statistics(self) -> ItemStatistics:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from motherlode.sketches.errors import InputError
+from motherlode.sketches.items import leaders
 from motherlode.sketches.kernel import Array
 
 BYTES_PER_ROW = 100  # beside its text
@@ -18,13 +19,6 @@ def check_budget(size: int, budget: int) -> None:
             "the answer is too large to hold: ask for fewer rows with --top or --min-count, "
             "or raise --memory"
         )
-
-
-def leaders(scores: Array, top: int) -> Array:
-    """The `top` highest scores and those that tie with the last of them; all if `top` is 0."""
-    if not top or len(scores) <= top:
-        return np.arange(len(scores))
-    return np.flatnonzero(scores >= np.partition(scores, -top)[-top])
 
 
 def leading(chunks: Iterable[Rows], sign: int, top: int, budget: int) -> Rows:

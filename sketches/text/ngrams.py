@@ -3,8 +3,8 @@
 import numpy as np
 import pyarrow as pa
 
+from motherlode.sketches.items import leaders
 from motherlode.sketches.text import arrays
-from motherlode.sketches.text.answers import leaders
 from motherlode.sketches.text.intervals import joined
 from motherlode.sketches.text.trie import Trie
 

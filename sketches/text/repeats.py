@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from motherlode.sketches.items import leaders
 from motherlode.sketches.kernel import Array, inline, kernel
 from motherlode.sketches.text import arrays, units
-from motherlode.sketches.text.answers import leaders
 from motherlode.sketches.text.branches import PLACES, Branches
 from motherlode.sketches.text.corpus import Reading
 from motherlode.sketches.text.intervals import Intervals, joined
